@@ -1,0 +1,1 @@
+"""Cypher as plain files, and the one client that runs them."""

@@ -1,0 +1,21 @@
+"""The errors that users see. Each message names its cause and a remedy."""
+
+
+class GraphwardenError(Exception):
+    """A failure outside the user's input, such as a server that does not answer."""
+
+    exit_code = 1
+
+
+class InputError(GraphwardenError):
+    """A file, flag or name that cannot be used as given."""
+
+    exit_code = 2
+
+
+class UnsupportedTaskError(InputError):
+    """The data cannot support this task. `run` skips the task and says why."""
+
+
+class SchemaError(GraphwardenError):
+    """The database's migrations do not match this program's."""

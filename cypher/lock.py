@@ -1,0 +1,51 @@
+"""One writer per dataset, under a lock that dies with its process."""
+
+import logging
+import os
+import socket
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from threading import Timer
+
+from neo4j.exceptions import DriverError, Neo4jError
+
+from cypher.client import Client
+from cypher.text import query
+
+log = logging.getLogger("graphwarden")
+
+SCHEMA_LOCK = "schema"
+_PATIENCE_SECONDS = 2
+
+
+def dataset_lock(name: str) -> str:
+    return f"dataset {name}"
+
+
+@contextmanager
+def holding(client: Client, name: str) -> Iterator[None]:
+    """Wait for the lock, and hold it as an open transaction that is never committed."""
+    holder = {
+        "graphwardenLock": name,
+        "process": f"process {os.getpid()} on {socket.gethostname()}",
+    }
+    with client.session(write=True) as session:
+        transaction = session.begin_transaction(metadata=holder, timeout=0)
+        notice = Timer(_PATIENCE_SECONDS, _name_holder, [client, name])
+        notice.start()
+        try:
+            transaction.run(query("lock/take"), name=name).consume()
+        finally:
+            notice.cancel()
+        try:
+            yield
+        finally:
+            # A lost connection has freed the lock already, and must not hide the first error.
+            with suppress(DriverError, Neo4jError):
+                transaction.rollback()
+
+
+def _name_holder(client: Client, name: str) -> None:
+    with suppress(DriverError, Neo4jError):
+        for row in client.read(query("lock/holder"), name=name):
+            log.warning("Waiting for %s, which is writing to the %s.", row["process"], name)

@@ -1,0 +1,5 @@
+MATCH (e:Entity {dataset: $dataset})
+WITH id(e) AS id
+WHERE id > $after
+ORDER BY id LIMIT $size
+RETURN collect(id) AS ids

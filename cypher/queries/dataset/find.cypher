@@ -1,0 +1,2 @@
+MATCH (d:Dataset {name: $name})
+RETURN properties(d) AS properties

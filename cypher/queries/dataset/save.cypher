@@ -1,0 +1,2 @@
+MERGE (d:Dataset {name: $name})
+SET d += $properties

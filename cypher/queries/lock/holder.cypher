@@ -1,0 +1,3 @@
+SHOW TRANSACTIONS YIELD metaData, status
+WHERE metaData.graphwardenLock = $name AND status = 'Running'
+RETURN metaData.process AS process

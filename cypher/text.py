@@ -1,0 +1,52 @@
+"""Reading Cypher files: statements, slots and quoting."""
+
+import re
+from collections.abc import Mapping, Sequence
+from functools import cache
+from pathlib import Path
+
+QUERIES = Path(__file__).parent / "queries"
+
+# A slot takes a name, a list of names (labels), or a map from names to expressions of ours.
+Slot = str | Sequence[str] | Mapping[str, str]
+
+_TOKEN = re.compile(
+    r"""//[^\n]*|/\*.*?\*/|'(?:\\.|[^'\\])*'|"(?:\\.|[^"\\])*"|`[^`]*`|.""", re.DOTALL
+)
+_SLOT = re.compile(r"<<(\w+)>>")
+
+
+def quote(name: str) -> str:
+    """Return a label, type or property name as one Cypher identifier, whatever it holds."""
+    # Cypher expands \uXXXX before it reads backticks, so backslashes are escaped as well.
+    return "`" + name.replace("\\", "\\u005C").replace("`", "``") + "`"
+
+
+def statements(script: str) -> list[str]:
+    """Split a script at the semicolons outside strings, names and comments."""
+    found = [""]
+    for token in _TOKEN.findall(script):
+        if token == ";":
+            found.append("")
+        else:
+            found[-1] += " " if token.startswith(("//", "/*")) else token
+    return [statement.strip() for statement in found if statement.strip()]
+
+
+def query(name: str, **slots: Slot) -> str:
+    """Return `queries/NAME.cypher` with each `<<slot>>` filled by quoted names."""
+    return _SLOT.sub(lambda match: _fill(slots[match[1]]), _read(name))
+
+
+@cache
+def _read(name: str) -> str:
+    (statement,) = statements((QUERIES / f"{name}.cypher").read_text(encoding="utf-8"))
+    return statement
+
+
+def _fill(slot: Slot) -> str:
+    if isinstance(slot, str):
+        return quote(slot)
+    if isinstance(slot, Mapping):
+        return "{" + ", ".join(f"{quote(key)}: {value}" for key, value in slot.items()) + "}"
+    return ":".join(map(quote, slot))

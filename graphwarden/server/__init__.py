@@ -1,0 +1,1 @@
+"""The embedded server: Neo4j Community with GDS and Browser, run as a separate program."""

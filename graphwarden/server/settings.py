@@ -1,0 +1,59 @@
+"""The embedded server's neo4j.conf and Java options."""
+
+from pathlib import Path
+
+import psutil
+
+HOST = "127.0.0.1"
+_MEBIBYTE = 2**20
+_CONTAINER_LIMIT = Path("/sys/fs/cgroup/memory.max")
+
+
+def memory_mebibytes() -> int:
+    """Return the machine's memory, or its container's share of it."""
+    total = psutil.virtual_memory().total
+    if _CONTAINER_LIMIT.exists() and (limit := _CONTAINER_LIMIT.read_text().strip()).isdigit():
+        total = min(total, int(limit))
+    return total // _MEBIBYTE
+
+
+def java_options() -> list[str]:
+    # A quarter for the heap and a sixth for pages leaves more than half to training.
+    heap = min(max(memory_mebibytes() // 4, 512), 31 * 1024)
+    opened = ["java.nio", "java.io", "sun.nio.ch", "java.util.concurrent"]
+    return [
+        f"-Xmx{heap}m",
+        f"-Xms{heap // 4}m",
+        "-XX:+UseParallelGC",
+        "-XX:+ExitOnOutOfMemoryError",
+        "-Dfile.encoding=UTF-8",
+        *[f"--add-opens=java.base/{package}=ALL-UNNAMED" for package in opened],
+    ]
+
+
+def neo4j_conf(bolt_port: int, http_port: int) -> str:
+    settings = {
+        "server.default_listen_address": HOST,
+        "server.default_advertised_address": HOST,
+        "server.bolt.listen_address": f"{HOST}:{bolt_port}",
+        "server.bolt.advertised_address": f"{HOST}:{bolt_port}",
+        "server.http.listen_address": f"{HOST}:{http_port}",
+        "server.http.advertised_address": f"{HOST}:{http_port}",
+        "server.memory.pagecache.size": f"{max(memory_mebibytes() // 6, 128)}m",
+        "dbms.usage_report.enabled": "false",
+        "client.allow_telemetry": "false",
+        "server.bolt.telemetry.enabled": "false",
+        # Browser would ask third parties for analytics and fonts.
+        "dbms.security.http_static_content_security_policy_header": (
+            "default-src 'self'; img-src 'self' data:; style-src 'self' 'unsafe-inline'; "
+            "base-uri 'none'; object-src 'none'; frame-ancestors 'none'; "
+            f"connect-src 'self' ws://{HOST}:{bolt_port}"
+        ),
+        "dbms.security.procedures.unrestricted": "gds.*",
+        # LOAD CSV may read this folder only, not the whole disk.
+        "server.directories.import": "import",
+        "db.tx_log.preallocate": "false",
+        "db.tx_log.rotation.retention_policy": "keep_none",
+    }
+    lines = [f"{name}={value}\n" for name, value in settings.items()]
+    return "# Written again at every start.\n" + "".join(lines)

@@ -1,0 +1,1 @@
+"""Files in, a checked graph out: readers, the spool, the one writer, and the simulator."""

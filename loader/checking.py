@@ -1,0 +1,213 @@
+"""Turning a raw table into a checked, typed one, and extending the dataset's mapping by it."""
+
+from dataclasses import dataclass, field
+from typing import Any
+
+from cypher.dataset import Column, Dataset, TimeKind
+from cypher.errors import InputError
+from loader import columns
+from loader.labels import label_sql
+from loader.options import LoadOptions, flag
+from loader.raw import RawTable, find_column, fold, literal
+from loader.times import time_sql
+
+MAX_ID_CHARACTERS = 1_000  # Neo4j cannot index much longer keys
+
+# Each role, and the option that names its column. Without it, the role is the column's name.
+EVENT_ROLES = {"source": "source", "target": "target", "time": "time", "label": "label"}
+ENTITY_ROLES = {"id": "node_id", "time": "node_time", "label": "node_label"}
+_KEY_ROLES = ("source", "target", "id")
+_MONEY_WORDS = ("amount", "value", "amt")
+_TIME_WORDING = {"datetime": "dates", "number": "step numbers", None: "no time"}
+
+
+@dataclass
+class CheckedTable:
+    """`table` has `row`, a column for each role, and `p0`, `p1`, ... for `properties`."""
+
+    file: str
+    table: str
+    format: str
+    roles: dict[str, str]
+    properties: list[Column] = field(default_factory=list)
+    left_out: dict[str, str] = field(default_factory=dict)
+    labels: dict[str, int] = field(default_factory=dict)
+    kind: str = ""
+    event_type: str = ""
+
+    def reading(self) -> dict[str, Any]:
+        """What must stay the same for a second load of the file to be the same load."""
+        return {
+            "roles": {role: fold(column) for role, column in self.roles.items()},
+            "properties": sorted(fold(column.name) for column in self.properties),
+        }
+
+
+class Checker:
+    def __init__(self, dataset: Dataset, said: LoadOptions) -> None:
+        self.dataset = dataset
+        self.said = said
+        self.options = said.over(dataset.settings.get("load", {}))
+        self._unmatched = {
+            (option, name) for option in ("ignore", "text") for name in getattr(said, option)
+        }
+
+    def events(self, raw: RawTable) -> CheckedTable:
+        dataset = self.dataset
+        checked = self._check(raw, EVENT_ROLES, dataset.event_columns, "time_kind")
+        if dataset.event_types and dataset.time_kind and "time" not in checked.roles:
+            raise self._mixed_times(raw, dataset.time_kind, None)
+        is_money = any(word in fold(name) for name in raw.cells for word in _MONEY_WORDS)
+        guess = "TRANSFERS_TO" if is_money else "COMMUNICATES_WITH"
+        checked.event_type = raw.layout.event_type or [*dataset.event_types, guess][0]
+        if checked.event_type not in dataset.event_types:
+            dataset.event_types.append(checked.event_type)
+        if raw.layout.duration in [column.name for column in checked.properties]:
+            dataset.duration_property = raw.layout.duration
+        return checked
+
+    def entities(self, raw: RawTable) -> CheckedTable:
+        checked = self._check(raw, ENTITY_ROLES, self.dataset.entity_columns, "entity_time_kind")
+        conflict = raw.db.execute(
+            f"""SELECT min(row), max(row), id FROM (
+                SELECT min(row) AS row, * EXCLUDE (row) FROM {checked.table} GROUP BY ALL
+            ) GROUP BY id HAVING count(*) > 1 ORDER BY 2 LIMIT 1"""
+        ).fetchall()
+        for first, row, key in conflict:
+            cause = f"which data row {first} describes differently. Keep one row for each entity."
+            raise raw.error(checked.roles["id"], row, key, cause)
+        return checked
+
+    def finish(self) -> None:
+        """Refuse names that matched no column, as a misspelt --ignore would leak a column."""
+        for option, name in sorted(self._unmatched):
+            raise InputError(f"{flag(option)} {name}: none of the files has such a column.")
+        if self.dataset.revision and self.said.undirected and not self.dataset.undirected:
+            raise InputError(
+                f"Dataset {self.dataset.name!r} is directed. Load undirected files into another."
+            )
+        self.dataset.undirected = bool(self.options.undirected)
+        self.dataset.settings["load"] = self.options.said()
+
+    def _check(
+        self, raw: RawTable, roles: dict[str, str], known: list[Column], time_field: str
+    ) -> CheckedTable:
+        ignored = self._named(raw, "ignore")
+        found = self._roles(raw, roles, ignored)
+        checked = CheckedTable(raw.file, f"{raw.table}_checked", raw.layout.format, found)
+        selected = {role: self._key(raw, found[role]) for role in _KEY_ROLES if role in found}
+        if not raw.fetch("1", "LIMIT 1"):
+            raise InputError(f"{raw.file}: has no data rows.")
+        selected["time"], selected["label"] = "NULL::BIGINT", "NULL::VARCHAR"
+        if "time" in found:
+            selected["time"] = self._time(raw, found["time"], time_field)
+        if "label" in found:
+            selected["label"], counts = label_sql(
+                raw, found["label"], self.options, self.dataset.threat_types
+            )
+            checked.labels = dict(counts.most_common())
+        checked.left_out = {
+            name: reason
+            for name, reason in {**raw.layout.left_out, **dict.fromkeys(ignored, "ignored")}.items()
+            if name not in found.values()
+        }
+        selected |= self._properties(raw, checked, known)
+        select = ", ".join(f"{sql} AS {name}" for name, sql in selected.items())
+        raw.db.execute(f"CREATE TABLE {checked.table} AS SELECT row, {select} FROM {raw.table}")
+        keys = raw.sample(found.get("source") or found["id"])
+        guess = "Host" if 2 * sum(map(columns.is_address, keys)) > len(keys) else "Account"
+        checked.kind = raw.layout.kind or [*self.dataset.entity_kinds, guess][0]
+        if checked.kind not in self.dataset.entity_kinds:
+            self.dataset.entity_kinds.append(checked.kind)
+        raw.db.execute(f"DROP TABLE {raw.table}")
+        return checked
+
+    def _named(self, raw: RawTable, option: str) -> set[str]:
+        """Return this table's columns among those that a list option names."""
+        found = {name: find_column(list(raw.cells), name) for name in getattr(self.options, option)}
+        self._unmatched -= {(option, name) for name, column in found.items() if column}
+        return {column for column in found.values() if column}
+
+    def _roles(self, raw: RawTable, roles: dict[str, str], ignored: set[str]) -> dict[str, str]:
+        names = list(raw.cells)
+        found: dict[str, str] = {}
+        for role, option in roles.items():
+            said = getattr(self.said, option)
+            usual = [raw.layout.roles.get(option), getattr(self.options, option), role]
+            matches = (find_column(names, name) for name in filter(None, [said] if said else usual))
+            column = next(filter(None, matches), None)
+            if column and (said or role in _KEY_ROLES or column not in ignored):
+                found[role] = column
+            elif said or role in _KEY_ROLES:
+                raise InputError(
+                    f"{raw.file}: has no column {said or role!r}. Its columns are "
+                    f"{', '.join(map(repr, names[:30]))}. Give the right name, or the column's "
+                    f"number, with {flag(option)}."
+                )
+        if len(set(found.values())) < len(found):
+            uses = ", ".join(f"{column!r} as {role}" for role, column in found.items())
+            raise InputError(f"{raw.file}: one column has two roles ({uses}). Give each its own.")
+        return found
+
+    def _key(self, raw: RawTable, column: str) -> str:
+        cell = raw.cells[column]
+        raw.refuse_any(
+            column,
+            f"{cell} IS NULL OR length({cell}) > {MAX_ID_CHARACTERS}",
+            f"but every row needs an id of 1 to {MAX_ID_CHARACTERS:,} characters there. "
+            "Mend or remove the row.",
+        )
+        raw.refuse_any(
+            column,
+            f"{cell} = {literal(column)}",
+            "which repeats the header. Remove the row, or load the joined files one by one.",
+        )
+        return f"nfc_normalize({cell})"
+
+    def _time(self, raw: RawTable, column: str, time_field: str) -> str:
+        known: TimeKind | None = getattr(self.dataset, time_field)
+        kind, sql = time_sql(raw, column, self.options, known)
+        has_events = time_field == "time_kind" and self.dataset.event_types
+        if kind != known and (known or has_events):
+            raise self._mixed_times(raw, known, kind)
+        setattr(self.dataset, time_field, kind)
+        return sql
+
+    def _mixed_times(
+        self, raw: RawTable, known: TimeKind | None, kind: TimeKind | None
+    ) -> InputError:
+        return InputError(
+            f"{raw.file}: has {_TIME_WORDING[kind]}, but the rest of dataset "
+            f"{self.dataset.name!r} has {_TIME_WORDING[known]}. Name the right time column, or "
+            "load the file into another dataset."
+        )
+
+    def _properties(
+        self, raw: RawTable, checked: CheckedTable, known: list[Column]
+    ) -> dict[str, str]:
+        as_text = self._named(raw, "text")
+        earlier = list(known)
+        selected: dict[str, str] = {}
+        for column in raw.cells:
+            if column in checked.roles.values() or column in checked.left_out:
+                continue
+            name = columns.property_name(column, earlier)
+            while name in [other.name for other in checked.properties]:
+                name = f"input_{name}"
+            judged = next((other for other in known if other.name == name), None)
+            if judged is None:
+                judged = columns.judge(raw, column, name, column in as_text)
+                if judged is None:
+                    checked.left_out[column] = "it is empty"
+                    continue
+                known.append(judged)
+            elif column in as_text and judged.type != "text":
+                raise InputError(
+                    f"--text {column}: dataset {self.dataset.name!r} already holds numbers there. "
+                    "Drop the dataset, and load all its files with --text."
+                )
+            selected[f"p{len(selected)}"] = columns.value_sql(
+                raw, column, judged, self.options.decimal
+            )
+            checked.properties.append(judged)
+        return selected

@@ -1,0 +1,89 @@
+"""The shared table reader: delimited text into the spool, with every row's width checked."""
+
+import re
+from dataclasses import dataclass
+
+import duckdb
+
+from cypher.errors import InputError
+from loader.staging import MAX_LINE_CHARACTERS, StagedFile
+
+MAX_COLUMNS = 2_000
+# DuckDB silently stops at a quote that never closes. This last line proves that it did not.
+_END_MARK = "\x01end"
+
+
+@dataclass(frozen=True)
+class Dialect:
+    separator: str
+    quote: str = '"'
+    comment: str | None = None
+
+
+def spool_rows(
+    db: duckdb.DuckDBPyConnection, file: StagedFile, dialect: Dialect, width: int, skip: int
+) -> tuple[str, list[str]]:
+    """Spool the rows after the first `skip` records. Return the table and its cells' names."""
+    if width > MAX_COLUMNS:
+        raise InputError(f"{file.name}: has {width:,} columns; the limit is {MAX_COLUMNS:,}.")
+    table, cells = file.path.stem, [f"c{index}" for index in range(width)]
+    _read_records(db, file, dialect, [*cells, "surplus"], skip)
+    trimmed = ", ".join(f"nullif(trim({cell}, E' \\t\u00a0'), '') AS {cell}" for cell in cells)
+    db.execute(
+        f"""CREATE TABLE {table} AS
+        SELECT row_number() OVER () AS row, * FROM (
+            SELECT {trimmed}, {cells[-1]} IS NULL AS short, trim(surplus) <> '' AS long FROM records
+        )
+        WHERE (coalesce({", ".join(cells)}) IS NOT NULL OR long)
+          AND NOT coalesce(c0 = $end OR starts_with(c0, $comment), false)""",
+        {"end": _END_MARK, "comment": dialect.comment},
+    )
+    closed = db.execute("SELECT 1 FROM records WHERE c0 = ?", [_END_MARK]).fetchall()
+    db.execute("DROP TABLE records")
+    ((rows, misfit, short),) = db.execute(
+        f"""SELECT count(*), min(row) FILTER (short OR long),
+        arg_min(short, row) FILTER (short OR long) FROM {table}"""
+    ).fetchall()
+    if misfit:
+        raise InputError(
+            f"{file.name}, data row {misfit}: has {'fewer' if short else 'more'} cells than the "
+            f"table's {width} columns. {_WIDTH_REMEDY}"
+        )
+    if not closed:
+        raise InputError(f"{file.name}, data row {rows + 1}: {_QUOTE_CAUSE}")
+    return table, cells
+
+
+_WIDTH_REMEDY = "Mend or remove the row, and put quotes around any value that holds the separator."
+_QUOTE_CAUSE = 'a quote is not closed. Close it, and write a quote inside a value as "".'
+
+
+def _read_records(
+    db: duckdb.DuckDBPyConnection, file: StagedFile, dialect: Dialect, cells: list[str], skip: int
+) -> None:
+    """Empty cells are read as '', and the cells that a short row lacks as NULL."""
+    with file.path.open("a", encoding="utf-8", newline="\n") as text:
+        text.write(_END_MARK + "\n")
+    try:
+        db.execute(
+            """CREATE TABLE records AS FROM read_csv(
+                $path, columns = $columns, delim = $separator, quote = $quote, escape = $quote,
+                skip = $skip, max_line_size = $longest, auto_detect = false, header = false,
+                null_padding = true, nullstr = E'\\x01', parallel = false)""",
+            {
+                "path": str(file.path),
+                "columns": dict.fromkeys(cells, "VARCHAR"),
+                "separator": dialect.separator,
+                "quote": dialect.quote,
+                "skip": skip,
+                "longest": 8 * MAX_LINE_CHARACTERS,
+            },
+        )
+    except duckdb.InvalidInputException as error:
+        line = re.search(r"CSV Error on Line: (\d+)", str(error))
+        place = f"{file.name}, line {line[1]}" if line else file.name
+        if "Expected Number of Columns" in str(error):
+            cause = f"has more cells than the table's {len(cells) - 1} columns. {_WIDTH_REMEDY}"
+        else:
+            cause = _QUOTE_CAUSE
+        raise InputError(f"{place}: {cause}") from error

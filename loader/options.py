@@ -1,0 +1,46 @@
+"""What a user may say about how to read the files."""
+
+from dataclasses import asdict, dataclass, field, replace
+from typing import Any
+
+ROLE_OPTIONS = ("source", "target", "time", "label", "node_id", "node_label", "node_time")
+
+
+@dataclass(frozen=True)
+class LoadOptions:
+    """Columns are given by name, or by number from 1. None and empty mean "not said"."""
+
+    source: str | None = None
+    target: str | None = None
+    time: str | None = None
+    label: str | None = None
+    node_id: str | None = None
+    node_label: str | None = None
+    node_time: str | None = None
+    ignore: list[str] = field(default_factory=list)
+    text: list[str] = field(default_factory=list)
+    benign: list[str] = field(default_factory=list)
+    unknown: list[str] = field(default_factory=list)
+    undirected: bool | None = None
+    header: bool | None = None
+    date_order: str | None = None
+    timezone: str | None = None
+    decimal: str | None = None
+    encoding: str | None = None
+
+    def said(self) -> dict[str, Any]:
+        return {key: value for key, value in asdict(self).items() if value not in (None, [])}
+
+    def over(self, remembered: dict[str, Any]) -> "LoadOptions":
+        """Fill what was not said from the dataset's earlier loads."""
+        # New roles may mean a file of another shape, whose header must be judged afresh.
+        earlier = {
+            key: value
+            for key, value in remembered.items()
+            if not (key == "header" and (self.source or self.node_id))
+        }
+        return replace(LoadOptions(**earlier), **self.said())
+
+
+def flag(option: str) -> str:
+    return "--" + option.replace("_", "-")

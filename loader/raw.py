@@ -1,0 +1,77 @@
+"""What every reader yields: a spooled table of text cells, and what its columns mean."""
+
+import re
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from typing import Any
+
+from duckdb import DuckDBPyConnection
+
+from cypher.errors import InputError
+
+_SHOWN_CHARACTERS = 60
+
+
+@dataclass(frozen=True)
+class Layout:
+    """A format's declared meaning. Columns that it does not mention are judged by content."""
+
+    format: str
+    roles: Mapping[str, str] = field(default_factory=dict)  # option, such as "source": column
+    kind: str | None = None
+    event_type: str | None = None
+    epoch_seconds: bool = False
+    duration: str | None = None
+    left_out: Mapping[str, str] = field(default_factory=dict)  # column: why
+    not_features: tuple[str, ...] = ()
+    categories: tuple[str, ...] = ()
+
+
+@dataclass
+class RawTable:
+    """`table` has a `row` from 1. `cells` gives each column's SQL: trimmed text, or NULL."""
+
+    db: DuckDBPyConnection
+    file: str
+    table: str
+    cells: dict[str, str]
+    layout: Layout
+
+    def fetch(self, select: str, clauses: str = "") -> list[tuple[Any, ...]]:
+        return self.db.execute(f"SELECT {select} FROM {self.table} {clauses}").fetchall()
+
+    def sample(self, column: str) -> list[str]:
+        cell = self.cells[column]
+        return [value for (value,) in self.fetch(cell, f"WHERE {cell} IS NOT NULL LIMIT 500")]
+
+    def first(self, column: str, condition: str) -> tuple[int, str | None] | None:
+        """Return the first row that meets the condition, and the column's value there."""
+        found = self.fetch(f"row, {self.cells[column]}", f"WHERE {condition} ORDER BY row LIMIT 1")
+        return (found[0][0], found[0][1]) if found else None
+
+    def refuse_any(self, column: str, condition: str, cause: str) -> None:
+        if found := self.first(column, condition):
+            raise self.error(column, *found, cause)
+
+    def error(self, column: str, row: int, value: str | None, cause: str) -> InputError:
+        shown = "is empty" if value is None else f"holds {value[:_SHOWN_CHARACTERS]!r}"
+        return InputError(f"{self.file}, data row {row}: column {column!r} {shown}, {cause}")
+
+
+def fold(name: str) -> str:
+    """Return the form in which column names are compared: letter case and spacing set aside."""
+    return re.sub(r"[\s_]+", "", name.casefold())
+
+
+def find_column(names: list[str], wanted: str) -> str | None:
+    """Find a column by its exact name, else by its folded name, else by its number from 1."""
+    matches = [name for name in names if name == wanted]
+    matches += [name for name in names if fold(name) == fold(wanted)]
+    if wanted.isdecimal() and 0 < int(wanted) <= len(names):
+        matches.append(names[int(wanted) - 1])
+    return matches[0] if matches else None
+
+
+def literal(text: str) -> str:
+    """Return text as an SQL string, for the places where a parameter cannot go."""
+    return "'" + text.replace("'", "''").replace("\0", "' || chr(0) || '") + "'"

@@ -1,0 +1,75 @@
+"""Reading a time column: dates, epoch times, or counted steps."""
+
+from cypher.dataset import TimeKind
+from loader.numbers import looks_numeric, number_sql, stored_sql
+from loader.options import LoadOptions
+from loader.raw import RawTable, literal
+
+# Microseconds per unit, for seconds down to nanoseconds.
+_EPOCH_UNITS = (1e6, 1e3, 1.0, 1e-3)
+# Numbers are epoch times when, in one unit, they all fall in the years 1985 to 2100.
+_EPOCH_MICROSECONDS = (0.47e15, 4.1e15)
+_LAST_MICROSECOND = 253e15  # in the year 9987
+
+_CLOCKS = [
+    f"{clock}{zone}"
+    for clock in (" %H:%M:%S", " %H:%M", " %H:%M:%S.%n", " %I:%M:%S %p", " %I:%M %p", "")
+    for zone in ("", " %z", "%z")
+]
+_CLEAR_DATES = ("%Y-%m-%d", "%d %b %Y", "%d %B %Y", "%b %d, %Y", "%B %d, %Y", "%d-%b-%Y")
+_ORDERED_DATES = {"dmy": "%d/%m/", "mdy": "%m/%d/"}
+_REMEDY = "Write times as 2024-01-31 14:05:00, as epoch seconds, or as step numbers."
+
+
+def time_sql(
+    raw: RawTable, column: str, options: LoadOptions, known: TimeKind | None
+) -> tuple[TimeKind, str]:
+    """Return the kind of time, and SQL for epoch microseconds or for the step numbers."""
+    raw.refuse_any(column, f"{raw.cells[column]} IS NULL", "but every row needs a time.")
+    sample = raw.sample(column)
+    if 2 * sum(map(looks_numeric, sample)) <= len(sample):
+        return "datetime", _from_text(raw, column, options.date_order)
+    number = number_sql(raw, column, options.decimal, _REMEDY)
+    raw.refuse_any(column, f"{number} IS NULL", f"which is not a time. {_REMEDY}")
+    ((typical,),) = raw.fetch(f"median({number})")
+    earliest, latest = _EPOCH_MICROSECONDS
+    units = [unit for unit in _EPOCH_UNITS if earliest < typical * unit < latest]
+    if not raw.layout.epoch_seconds and (known == "number" or not units):
+        return "number", stored_sql(raw, column, number)
+    microseconds = f"{number} * {1e6 if raw.layout.epoch_seconds else units[0]:e}"
+    raw.refuse_any(
+        column,
+        f"abs({microseconds}) > {_LAST_MICROSECOND:e}",
+        "which is not an epoch time in the unit of the other rows.",
+    )
+    return "datetime", f"CAST({microseconds} AS BIGINT)"
+
+
+def _from_text(raw: RawTable, column: str, date_order: str | None) -> str:
+    cell = raw.cells[column]
+    iso = rf"CASE WHEN regexp_matches({cell}, '^\d{{4}}') THEN TRY_CAST({cell} AS TIMESTAMPTZ) END"
+    if not raw.first(column, f"{iso} IS NULL"):
+        return f"epoch_us({iso})"
+    slashed = rf"regexp_replace({cell}, '^(\d\d?)[.-](\d\d?)[.-]', '\1/\2/')"
+    readings = [
+        f"epoch_us(coalesce({iso}, {_parsed(slashed, [f'{order}%y', f'{order}%Y'])}, "
+        f"{_parsed(cell, list(_CLEAR_DATES))}))"
+        for name, order in _ORDERED_DATES.items()
+        if date_order in (None, name)
+    ]
+    failures = [raw.first(column, f"{reading} IS NULL") for reading in readings]
+    fitting = [reading for reading, failed in zip(readings, failures, strict=True) if not failed]
+    if not fitting:
+        row, value = max(failure for failure in failures if failure)
+        raise raw.error(column, row, value, f"which is not a time. {_REMEDY}")
+    raw.refuse_any(
+        column,
+        f"{fitting[0]} <> {fitting[-1]}",
+        "where the day or the month could come first. Say which with --date-order dmy or mdy.",
+    )
+    return fitting[0]
+
+
+def _parsed(cell: str, dates: list[str]) -> str:
+    formats = ", ".join(literal(date + clock) for date in dates for clock in _CLOCKS)
+    return f"try_strptime({cell}, [{formats}])"
