@@ -7,13 +7,14 @@ from pathlib import Path
 
 QUERIES = Path(__file__).parent / "queries"
 
-# A slot takes a name, a list of names (labels), or a map from names to expressions of ours.
+# A slot takes a name, a map from names to expressions of ours, or a list of names: all of them
+# (`A:B`) in `<<slot>>`, any of them (`A|B`) in `<<slot|>>`.
 Slot = str | Sequence[str] | Mapping[str, str]
 
 _TOKEN = re.compile(
     r"""//[^\n]*|/\*.*?\*/|'(?:\\.|[^'\\])*'|"(?:\\.|[^"\\])*"|`[^`]*`|.""", re.DOTALL
 )
-_SLOT = re.compile(r"<<(\w+)>>")
+_SLOT = re.compile(r"<<(\w+)(\|?)>>")
 
 
 def quote(name: str) -> str:
@@ -35,7 +36,7 @@ def statements(script: str) -> list[str]:
 
 def query(name: str, **slots: Slot) -> str:
     """Return `queries/NAME.cypher` with each `<<slot>>` filled by quoted names."""
-    return _SLOT.sub(lambda match: _fill(slots[match[1]]), _read(name))
+    return _SLOT.sub(lambda match: _fill(slots[match[1]], match[2] or ":"), _read(name))
 
 
 @cache
@@ -44,9 +45,9 @@ def _read(name: str) -> str:
     return statement
 
 
-def _fill(slot: Slot) -> str:
+def _fill(slot: Slot, joint: str) -> str:
     if isinstance(slot, str):
         return quote(slot)
     if isinstance(slot, Mapping):
         return "{" + ", ".join(f"{quote(key)}: {value}" for key, value in slot.items()) + "}"
-    return ":".join(map(quote, slot))
+    return joint.join(map(quote, slot))

@@ -1,0 +1,1 @@
+"""Arrays in, predictions out. Only `pull` and `publish` reach the database."""

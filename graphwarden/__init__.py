@@ -1,0 +1,1 @@
+"""Graphwarden finds threats and fraud in Neo4j graphs."""

@@ -1,0 +1,1 @@
+"""Model inputs computed from the graph arrays."""

@@ -1,0 +1,2 @@
+MERGE (r:Run {runId: $runId})
+SET r += $properties

@@ -1,0 +1,2 @@
+MATCH (source)-[e:<<types|>>]->(target) WHERE id(source) IN $ids
+RETURN <<columns>> AS columns

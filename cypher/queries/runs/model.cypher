@@ -1,0 +1,2 @@
+MATCH (r:Run {runId: $runId})
+RETURN r.model AS model

@@ -1,0 +1,65 @@
+"""The mean over neighbours as one fused gather over compressed sparse rows."""
+
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+import torch
+from scipy import sparse
+from torch import Tensor
+from torch.nn.functional import embedding_bag
+
+
+class _WeightedRows:
+    """A sparse matrix on a device. Its product never builds a tensor with a row per edge."""
+
+    def __init__(self, matrix: sparse.csr_array, device: torch.device) -> None:
+        self.starts = torch.as_tensor(matrix.indptr[:-1], dtype=torch.int32, device=device)
+        self.columns = torch.as_tensor(matrix.indices, dtype=torch.int32, device=device)
+        self.weights = torch.as_tensor(matrix.data, dtype=torch.float32, device=device)
+
+    def times(self, x: Tensor) -> Tensor:
+        return embedding_bag(
+            self.columns,
+            x.detach().contiguous(),
+            self.starts,
+            mode="sum",
+            per_sample_weights=self.weights,
+        )
+
+
+class NeighbourMean:
+    """Maps x [columns, channels] to each row's mean over its neighbours, or 0 without any."""
+
+    def __init__(self, neighbours: sparse.csr_array, device: torch.device) -> None:
+        degree = np.diff(neighbours.indptr)
+        self._matrix = sparse.csr_array(
+            ((1 / np.maximum(degree, 1)).repeat(degree), neighbours.indices, neighbours.indptr),
+            neighbours.shape,
+        )
+        self._device = device
+        self.rows = _WeightedRows(self._matrix, device)
+
+    @cached_property
+    def transposed(self) -> _WeightedRows:
+        """The gradient is a gather too, so it needs no atomic additions and always repeats."""
+        return _WeightedRows(self._matrix.T.tocsr(), self._device)
+
+    def __call__(self, x: Tensor) -> Tensor:
+        mean: Tensor = _Product.apply(x, self)
+        return mean
+
+    def greatest(self, x: Tensor) -> Tensor:
+        """Return each row's maximum over its neighbours, without a gradient."""
+        return embedding_bag(self.rows.columns, x.detach(), self.rows.starts, mode="max")
+
+
+class _Product(torch.autograd.Function):
+    @staticmethod
+    def forward(ctx: Any, x: Tensor, mean: NeighbourMean) -> Tensor:
+        ctx.mean = mean
+        return mean.rows.times(x)
+
+    @staticmethod
+    def backward(ctx: Any, *gradients: Tensor) -> tuple[Tensor, None]:
+        return ctx.mean.transposed.times(gradients[0]), None

@@ -1,0 +1,27 @@
+"""What a user may say about a training run."""
+
+from dataclasses import dataclass
+
+from cypher.errors import InputError
+
+TASKS = ("nodes", "links")
+MOST_LINKS_PER_SOURCE = 100
+
+
+@dataclass(frozen=True)
+class TrainOptions:
+    seed: int = 0
+    device: str | None = None
+    since: str | None = None
+    until: str | None = None
+    publish: bool = True
+    top: int = 10
+    limit: int = 10_000
+
+    def __post_init__(self) -> None:
+        if not 1 <= self.top <= MOST_LINKS_PER_SOURCE:
+            raise InputError(f"--top {self.top}: choose from 1 to {MOST_LINKS_PER_SOURCE}.")
+        if self.limit < 0:
+            raise InputError(f"--limit {self.limit}: give a number of links, or 0 for no limit.")
+        if not 0 <= self.seed < 2**31:
+            raise InputError(f"--seed {self.seed}: choose from 0 to {2**31 - 1}.")

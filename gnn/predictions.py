@@ -1,0 +1,21 @@
+"""What the tasks predict, by entity position."""
+
+from dataclasses import dataclass
+
+from gnn.graph import Array
+
+
+@dataclass(frozen=True)
+class EntityScores:
+    score: Array
+    flagged: Array
+
+
+@dataclass(frozen=True)
+class Links:
+    """Sorted by source, then by `rank`, which counts from 1 for each source."""
+
+    source: Array
+    target: Array
+    score: Array
+    rank: Array

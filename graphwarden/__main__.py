@@ -1,0 +1,3 @@
+from graphwarden.cli.main import main
+
+raise SystemExit(main())

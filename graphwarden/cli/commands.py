@@ -1,0 +1,153 @@
+"""One function per command. Each returns its JSON document and the lines that say the same."""
+
+import sys
+from argparse import Namespace
+from collections.abc import Iterable, Iterator
+from contextlib import closing, contextmanager
+from dataclasses import fields
+from typing import Any, TypeVar
+
+from cypher import dataset as datasets
+from cypher.errors import InputError
+from gnn.options import TrainOptions
+from graphwarden.cli import summaries
+from graphwarden.cli.terminal import table
+from graphwarden.connection import named_server
+from graphwarden.database import Database, stopped_status
+from graphwarden.pipeline import Pipeline, writing
+from graphwarden.server.embedded import EmbeddedServer
+from loader.options import LoadOptions
+
+Outcome = tuple[Any, Iterable[str]]
+Options = TypeVar("Options", LoadOptions, TrainOptions)
+
+
+def demo(arguments: Namespace) -> Outcome:
+    from graphwarden.demo import demo
+
+    options = _options(TrainOptions, arguments)
+    # Simulated data goes to someone's own server only when they name it in this command.
+    with closing(Database(named_server(arguments.env_file, exported=False))) as database:
+        result = demo(database, options)
+    return result, summaries.run(result)
+
+
+def run(arguments: Namespace) -> Outcome:
+    options = _options(TrainOptions, arguments)
+    with _database(arguments) as database, writing(database, arguments.dataset) as pipeline:
+        result = {
+            "dataset": arguments.dataset,
+            "load": _load(pipeline, arguments),
+            "tasks": pipeline.train_all(options),
+            "server": database.login(),
+        }
+    return result, summaries.run(result)
+
+
+def load(arguments: Namespace) -> Outcome:
+    with _pipeline(arguments) as pipeline:
+        result = _load(pipeline, arguments)
+    return result, summaries.load(result)
+
+
+def features(arguments: Namespace) -> Outcome:
+    with _pipeline(arguments) as pipeline:
+        result = pipeline.features()
+    return result, [f"{summaries.title(result)}: wrote {', '.join(result['features'])}."]
+
+
+def train(arguments: Namespace) -> Outcome:
+    options = _options(TrainOptions, arguments)
+    with _pipeline(arguments) as pipeline:
+        result = pipeline.train(arguments.task, options)
+    return result, summaries.task(result)
+
+
+def query(arguments: Namespace) -> Outcome:
+    if unnamed := [text for text in arguments.param if "=" not in text]:
+        raise InputError(f"--param {unnamed[0]}: write it as NAME=TEXT.")
+    parameters = dict(text.split("=", 1) for text in arguments.param)
+    with _database(arguments) as database:
+        rows = database.query(arguments.cypher, parameters, write=arguments.write)
+    return rows, table(rows, decimals=None) if rows else ["No rows."]
+
+
+def runs(arguments: Namespace) -> Outcome:
+    with _database(arguments) as database:
+        result = database.runs(arguments.dataset)
+    return result, summaries.runs(result)
+
+
+def drop(arguments: Namespace) -> Outcome:
+    with _database(arguments) as database:
+        datasets.require(database.client, arguments.dataset)
+        if not arguments.yes:
+            _confirm(f"Delete dataset {arguments.dataset!r}, with its runs and predictions?")
+        with writing(database, arguments.dataset, recover=False) as pipeline:
+            result = pipeline.drop()
+    return result, [f"Dropped dataset {result['dataset']!r} and its {result['entities']:,} entities."]
+
+
+def db_start(arguments: Namespace) -> Outcome:
+    with closing(Database()) as database:
+        database.require_schema()
+        result = database.status()
+    return result, summaries.status(result)
+
+
+def db_stop(arguments: Namespace) -> Outcome:
+    server = EmbeddedServer()
+    state = "has stopped" if (stopped := server.stop()) else "was not running"
+    return {"stopped": stopped}, [f"The embedded Neo4j in {server.home} {state}."]
+
+
+def db_status(arguments: Namespace) -> Outcome:
+    server = EmbeddedServer()
+    if named_server(arguments.env_file) is None and not server.is_running():
+        line = f"The embedded Neo4j in {server.home} is stopped. It starts on demand."
+        return stopped_status(server), [line]
+    with _database(arguments) as database:
+        result = database.status()
+    return result, summaries.status(result)
+
+
+def db_open(arguments: Namespace) -> Outcome:
+    import webbrowser
+
+    with _database(arguments) as database:
+        result = database.login()
+    webbrowser.open(result["browserUrl"])
+    return result, summaries.login(result)
+
+
+def db_migrate(arguments: Namespace) -> Outcome:
+    with _database(arguments) as database:
+        result = database.migrate(dry_run=arguments.dry_run)
+    return result, summaries.migrations(result)
+
+
+def _database(arguments: Namespace) -> closing[Database]:
+    return closing(Database(named_server(arguments.env_file)))
+
+
+@contextmanager
+def _pipeline(arguments: Namespace) -> Iterator[Pipeline]:
+    with _database(arguments) as database, writing(database, arguments.dataset) as pipeline:
+        yield pipeline
+
+
+def _load(pipeline: Pipeline, arguments: Namespace) -> dict[str, Any]:
+    return pipeline.load(arguments.files, arguments.nodes, _options(LoadOptions, arguments))
+
+
+def _options(kind: type[Options], arguments: Namespace) -> Options:
+    given = vars(arguments)
+    return kind(**{field.name: given[field.name] for field in fields(kind) if field.name in given})
+
+
+def _confirm(question: str) -> None:
+    if not sys.stdin.isatty():
+        raise InputError(f"{question} Add --yes to confirm.")
+    print(f"{question} [y/N] ", end="", file=sys.stderr, flush=True)
+    if sys.stdin.readline().strip().lower() not in ("y", "yes"):
+        raise InputError("Nothing was deleted.")

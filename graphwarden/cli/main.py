@@ -1,0 +1,93 @@
+"""The entry point: parse, run, print, and turn each failure into one message."""
+
+import io
+import logging
+import os
+import sys
+from argparse import Namespace
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+from cypher.errors import GraphwardenError
+from graphwarden.cli import parser as command_line
+from graphwarden.cli.terminal import printable, to_json
+
+_INTERRUPTED = 130
+
+
+def main(argv: list[str] | None = None) -> int:
+    parser = command_line.build()
+    arguments = parser.parse_args(argv)
+    if arguments.version:
+        from importlib.metadata import version
+
+        print(f"graphwarden {version('graphwarden')}")
+        return 0
+    if arguments.command is None:
+        parser.print_help()
+        return 2
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(errors="backslashreplace")
+    _log_to_stderr()
+    try:
+        _run(arguments)
+    except GraphwardenError as error:
+        print(f"Error: {printable(str(error), keep_lines=True)}", file=sys.stderr)
+        if arguments.json:
+            print(to_json({"error": str(error)}))
+        return error.exit_code
+    except KeyboardInterrupt:
+        print("Interrupted. Running the command again is safe.", file=sys.stderr)
+        return _INTERRUPTED
+    except BrokenPipeError:  # as under `| head`
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        return 1
+    return 0
+
+
+def _run(arguments: Namespace) -> None:
+    with _hidden("numpy", "pandas", "pyarrow"):
+        from neo4j.exceptions import DriverError, Neo4jError
+
+    from cypher.client import describe
+    from graphwarden.cli import commands
+
+    try:
+        with _hidden(*["pandas"] * (arguments.command == "load")):
+            result, lines = getattr(commands, arguments.command)(arguments)
+    except (DriverError, Neo4jError) as error:
+        raise GraphwardenError(
+            f"Neo4j failed: {describe(error)} Check `graphwarden db status`, then run the command "
+            "again."
+        ) from error
+    except OSError as error:
+        raise GraphwardenError(f"{error}. Mend that, then run the command again.") from error
+    for line in [to_json(result)] if arguments.json else map(printable, lines):
+        print(line)
+    sys.stdout.flush()
+
+
+@contextmanager
+def _hidden(*modules: str) -> Iterator[None]:
+    """The driver and Arrow import these only to recognise their types, which costs 0.5 s."""
+    absent = [name for name in modules if name not in sys.modules]
+    sys.modules.update(dict.fromkeys(absent))  # type: ignore[arg-type]
+    try:
+        yield
+    finally:
+        for name in absent:
+            del sys.modules[name]
+
+
+class _PrintableFormatter(logging.Formatter):
+    def format(self, record: logging.LogRecord) -> str:
+        return printable(record.getMessage())
+
+
+def _log_to_stderr() -> None:
+    handler = logging.StreamHandler()
+    handler.setFormatter(_PrintableFormatter())
+    log = logging.getLogger("graphwarden")
+    log.handlers, log.propagate = [handler], False
+    log.setLevel(logging.INFO)
+    logging.getLogger("neo4j").setLevel(logging.CRITICAL)  # it narrates each retry

@@ -1,0 +1,157 @@
+"""The commands and their flags. Nothing heavy is imported here, so --help is instant."""
+
+from argparse import SUPPRESS, ArgumentParser, BooleanOptionalAction
+from pathlib import Path
+from typing import Any
+
+from gnn.options import TrainOptions
+
+_LIST: dict[str, Any] = {"nargs": "+", "action": "extend", "default": []}
+
+
+def build() -> ArgumentParser:
+    parser = ArgumentParser(
+        prog="graphwarden",
+        description="Find threats and fraud in graphs, and write the findings to Neo4j.",
+        epilog="Start with: graphwarden demo",
+        allow_abbrev=False,
+    )
+    parser.add_argument("--version", action="store_true", help="print the version")
+    parser.set_defaults(command=None, json=False, env_file=None)
+    _add_shared(parser)
+    commands = parser.add_subparsers(title="commands", metavar="COMMAND")
+
+    demo = _command(commands, "demo", "run everything on a simulated office network")
+    _add_model(demo)
+
+    run = _command(commands, "run", "load, compute features, and train what the data supports")
+    _add_loading(run)
+    _add_training(run)
+    _add_link_counts(run)
+
+    _add_loading(_command(commands, "load", "check files, and add them to a dataset"))
+    _add_dataset(_command(commands, "features", "compute graph features with GDS"))
+
+    tasks = _group(commands, "train", "train a model and publish its predictions", "TASK")
+    nodes = _command(tasks, "nodes", "score how likely each entity is to be a threat", "train")
+    links = _command(tasks, "links", "forecast which new links form next", "train")
+    for task, name in ((nodes, "nodes"), (links, "links")):
+        task.set_defaults(task=name)
+        _add_dataset(task)
+        _add_training(task)
+    _add_link_counts(links)
+
+    query = _command(commands, "query", "run Cypher, read-only unless --write")
+    query.add_argument("cypher", metavar="CYPHER")
+    query.add_argument("--write", action="store_true", help="allow the query to write")
+    query.add_argument(
+        "--param", action="append", default=[], metavar="NAME=TEXT", help="set $NAME to a string"
+    )
+
+    runs = _command(commands, "runs", "list training runs and their held-out figures")
+    runs.add_argument("--dataset", metavar="NAME", help="only this dataset's runs")
+
+    drop = _command(commands, "drop", "delete a dataset, with its runs and predictions")
+    _add_dataset(drop)
+    drop.add_argument("--yes", action="store_true", help="do not ask first")
+
+    db = _group(commands, "db", "manage the database server", "ACTION")
+    _command(db, "start", "start the embedded server", "db_start")
+    _command(db, "stop", "stop the embedded server", "db_stop")
+    _command(db, "status", "show the server, how to log in, and its datasets", "db_status")
+    _command(db, "open", "open Neo4j Browser", "db_open")
+    migrate = _command(db, "migrate", "bring the schema up to date", "db_migrate")
+    migrate.add_argument("--dry-run", action="store_true", help="print the Cypher, and run none")
+    return parser
+
+
+def _command(commands: Any, name: str, summary: str, handler: str | None = None) -> ArgumentParser:
+    parser: ArgumentParser = commands.add_parser(
+        name, help=summary, description=summary, allow_abbrev=False
+    )
+    parser.set_defaults(command=handler or name)
+    _add_shared(parser)
+    return parser
+
+
+def _group(commands: Any, name: str, summary: str, metavar: str) -> Any:
+    parser = commands.add_parser(name, help=summary, description=summary)
+    return parser.add_subparsers(required=True, metavar=metavar)
+
+
+def _add_shared(parser: ArgumentParser) -> None:
+    parser.add_argument(
+        "--json", action="store_true", default=SUPPRESS, help="print one JSON document"
+    )
+    parser.add_argument(
+        "--env-file",
+        type=Path,
+        default=SUPPRESS,
+        metavar="FILE",
+        help="use the server that FILE names in NEO4J_URI, such as Aura's credentials file",
+    )
+
+
+def _add_dataset(parser: ArgumentParser) -> None:
+    parser.add_argument("--dataset", required=True, metavar="NAME")
+
+
+def _add_loading(parser: ArgumentParser) -> None:
+    parser.add_argument(
+        "files", nargs="*", type=Path, metavar="FILE", help="tables of events, or Zeek conn logs"
+    )
+    _add_dataset(parser)
+    parser.add_argument("--nodes", type=Path, metavar="FILE", help="tables of entities", **_LIST)
+    columns = parser.add_argument_group("columns, by name or by number from 1")
+    for flag, meaning in {
+        "--source": "who starts each event (default: source)",
+        "--target": "who receives it (default: target)",
+        "--time": "when it happened (default: time)",
+        "--label": "benign, or its threat type (default: label)",
+        "--node-id": "the id in a node table (default: id)",
+        "--node-label": "the label in a node table (default: label)",
+        "--node-time": "when each entity appeared (default: time)",
+    }.items():
+        columns.add_argument(flag, metavar="C", help=meaning)
+    columns.add_argument("--ignore", metavar="C", help="columns to leave out", **_LIST)
+    columns.add_argument("--text", metavar="C", help="columns to read as categories", **_LIST)
+    values = parser.add_argument_group("values")
+    values.add_argument("--benign", metavar="VALUE", help="labels that mean benign", **_LIST)
+    values.add_argument("--unknown", metavar="VALUE", help="labels that mean no label", **_LIST)
+    values.add_argument(
+        "--undirected", action="store_true", default=None, help="events have no direction"
+    )
+    values.add_argument(
+        "--header", action=BooleanOptionalAction, help="whether the first row names the columns"
+    )
+    values.add_argument("--date-order", choices=["dmy", "mdy"], help="how to read 01/02/2024")
+    values.add_argument("--timezone", metavar="ZONE", help="of times without one (default: UTC)")
+    values.add_argument("--decimal", choices=[".", ","], metavar="MARK", help="a point or a comma")
+    values.add_argument("--encoding", metavar="NAME", help="of the files (default: UTF-8)")
+
+
+def _add_model(parser: ArgumentParser) -> None:
+    parser.add_argument("--seed", type=int, default=TrainOptions.seed, metavar="N")
+    parser.add_argument("--device", metavar="D", help="cpu or cuda[:N] (default: a GPU if any)")
+
+
+def _add_training(parser: ArgumentParser) -> None:
+    _add_model(parser)
+    parser.add_argument("--since", metavar="T", help="use only events from this time")
+    parser.add_argument("--until", metavar="T", help="use only events up to this time")
+    parser.add_argument(
+        "--no-publish",
+        dest="publish",
+        action="store_false",
+        help="evaluate and store the model, but leave the predictions as they are",
+    )
+
+
+def _add_link_counts(parser: ArgumentParser) -> None:
+    for flag, metavar, default, meaning in (
+        ("--top", "K", TrainOptions.top, "links per source"),
+        ("--limit", "N", TrainOptions.limit, "links in all, or 0 for no limit"),
+    ):
+        parser.add_argument(
+            flag, type=int, default=default, metavar=metavar, help=f"{meaning} (default: {default})"
+        )

@@ -1,0 +1,189 @@
+"""Each command's result in plain words and small tables."""
+
+from collections.abc import Iterable, Iterator
+from typing import Any
+
+from graphwarden.cli.terminal import table
+
+Result = dict[str, Any]
+
+_FIGURES = {"auprc": "AUPRC", "recallAt10": "recall@10"}
+_LISTED = 12
+
+
+def title(result: Result) -> str:
+    return f"Dataset {result['dataset']!r}" + (" (simulated)" if result["simulated"] else "")
+
+
+def run(result: Result) -> Iterator[str]:
+    yield from load(result["load"])
+    for trained in result["tasks"]:
+        yield ""
+        yield from task(trained)
+    if hidden := result.get("unlabelledAttackers"):
+        yield ""
+        yield (
+            f"The simulation left {hidden['planted']} attackers unlabelled. "
+            f"{hidden['flagged']} of them are flagged, with {hidden['falseAlarms']} false alarms."
+        )
+    yield ""
+    yield from login(result["server"])
+
+
+def load(result: Result) -> Iterator[str]:
+    for file in result["files"]:
+        yield f"{file['file']}: {file['format']}, {_rows(file)}"
+        if not file["rows"]:
+            continue
+        details = {
+            "roles": [f"{role} = {column}" for role, column in file["roles"].items()],
+            "numbers": file["numbers"],
+            "categories": file["categories"],
+            "stored, but no feature": file["storedOnly"],
+            "left out": [f"{column} ({why})" for column, why in file["leftOut"].items()],
+            "labels": [f"{label} {count:,}" for label, count in file["labels"].items()],
+            "time": [" to ".join(map(str, file["timeRange"]))] if file["timeRange"] else [],
+        }
+        yield from (f"  {name}: {_some(items)}" for name, items in details.items() if items)
+    yield f"{title(result)} gained {result['events']:,} events and {result['newEntities']:,} entities."
+
+
+def _rows(file: Result) -> str:
+    if not file["rows"]:
+        return "already loaded"
+    written = f"{file['rows']:,} {file['holds']} as :{file['eventType'] or file['kind']}"
+    earlier = file["rowsAlreadyLoaded"]
+    return f"{written}, after {earlier:,} rows already loaded" if earlier else written
+
+
+def _some(items: list[str]) -> str:
+    more = f" and {len(items) - _LISTED:,} more" if len(items) > _LISTED else ""
+    return ", ".join(items[:_LISTED]) + more
+
+
+def task(result: Result) -> Iterator[str]:
+    if result["status"] == "skipped":
+        yield f"Skipped `train {result['task']}`. {result['reason']}"
+        return
+    metrics = result["metrics"]
+    evaluation, predictions = _TASKS[result["task"]]
+    yield f"{title(result)}: {result['task']}, run {result['runId']} on {result['device']}"
+    yield from _indented(evaluation(metrics))
+    figure = metrics["headline"]
+    for name, baseline in metrics["baselines"].items():
+        if baseline[figure] > metrics[figure]:
+            yield f"  A baseline wins here: {name} has the higher {_FIGURES[figure]}."
+    verb = "Published" if result["status"] == "published" else "Did not publish"
+    yield from _indented(["", f"{verb} {predictions(result)}"])
+    yield from _indented(table(result["top"]))
+
+
+def _node_evaluation(metrics: Result) -> Iterator[str]:
+    split = "the latest" if metrics["split"] == "time" else "a random"
+    yield f"Tested on {split} fifth of the labelled entities ({metrics['examples']['test']:,})."
+    if metrics["split"] == "random":
+        yield "A random split flatters: expect less on threats that appear later."
+    share = metrics["networkShare"]
+    models = {f"Graphwarden ({share:.0%} GraphSAGE)": metrics}
+    models |= {f"  {name} alone": figures for name, figures in metrics["parts"].items()}
+    yield from table(
+        [
+            {"model": name, "AUPRC": figures["auprc"], "ROC-AUC": figures["rocAuc"]}
+            | {
+                f"{kind} {heading}": figures["classes"][kind][key]
+                for kind in ("threat", "benign")
+                for key, heading in (("precision", "P"), ("recall", "R"), ("f1", "F1"))
+            }
+            for name, figures in (models | metrics["baselines"]).items()
+        ]
+    )
+    yield "P is precision, and R is recall."
+
+
+def _node_predictions(result: Result) -> str:
+    return (
+        f"threatScore for {result['scored']:,} entities, and :Flagged for the {result['flagged']:,} "
+        f"from {result['metrics']['threshold']:.2f} up, {result['flaggedUndecided']:,} of them "
+        f"without a label.{' The highest without a label:' if result['top'] else ''}"
+    )
+
+
+def _link_evaluation(metrics: Result) -> Iterator[str]:
+    examples = metrics["examples"]
+    yield (
+        f"Back-tested on the last 15% of events: {examples['newLinks']:,} new links from "
+        f"{examples['sources']:,} sources."
+    )
+    if metrics["withNewcomers"]:
+        yield "Known entities rarely gain links here, so first-time sources count too."
+    models = {"Graphwarden": metrics} | metrics["baselines"]
+    yield from table([{"model": name, "recall@10": m["recallAt10"]} for name, m in models.items()])
+
+
+def _link_predictions(result: Result) -> str:
+    return f"{result['links']:,} PREDICTED_LINK.{' The likeliest:' if result['top'] else ''}"
+
+
+_TASKS = {
+    "nodes": (_node_evaluation, _node_predictions),
+    "links": (_link_evaluation, _link_predictions),
+}
+
+
+def runs(results: list[Result]) -> Iterable[str]:
+    rows = []
+    for result in results:
+        metrics = result["metrics"]
+        figure = metrics["headline"]
+        rows.append(
+            {
+                "run": result["runId"],
+                "dataset": _marked(result["dataset"], result["simulated"]),
+                "task": result["task"],
+                "status": result["status"],
+                "started (UTC)": result["startedAt"][:19].replace("T", " "),
+                "figure": _FIGURES[figure],
+                "held out": metrics[figure],
+                "best baseline": max(other[figure] for other in metrics["baselines"].values()),
+            }
+        )
+    return table(rows) if rows else ["No runs yet."]
+
+
+def login(server: Result) -> Iterator[str]:
+    yield f"Neo4j Browser: {server['browserUrl']}"
+    if server["passwordFile"]:
+        yield f"Log in as {server['username']}, with the password in {server['passwordFile']}"
+
+
+def status(result: Result) -> Iterator[str]:
+    gds = f"GDS {result['gds']}" if result["gds"] else "no GDS"
+    yield f"Neo4j {result['neo4j']}, with {gds}, is running at {result['uri']}"
+    yield from login(result)
+    if pending := result["pendingMigrations"]:
+        yield f"Migrations to apply with `graphwarden db migrate`: {', '.join(pending)}"
+    yield from table(
+        [
+            {
+                "dataset": _marked(dataset["name"], dataset["simulated"]),
+                "entities": dataset["entities"],
+                "unfinished": ", ".join(dataset["unfinished"]) or "-",
+            }
+            for dataset in result["datasets"]
+        ]
+    )
+
+
+def migrations(result: Result) -> list[str]:
+    lines = [f"Applied {name}" for name in result.get("applied", [])]
+    for name, script in result.get("pending", {}).items():
+        lines += [f"// {name}", *script.splitlines(), ""]
+    return lines or ["The schema is up to date."]
+
+
+def _marked(dataset: str, simulated: bool) -> str:
+    return f"{dataset} (simulated)" if simulated else dataset
+
+
+def _indented(lines: Iterable[str]) -> Iterator[str]:
+    return (f"  {line}".rstrip() for line in lines)

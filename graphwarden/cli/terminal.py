@@ -1,0 +1,59 @@
+"""Putting values on a terminal or into JSON, with users' text kept as text."""
+
+import json
+import math
+from collections.abc import Iterator, Mapping, Sequence
+from typing import Any
+
+
+def printable(text: str, *, keep_lines: bool = False) -> str:
+    """Spell out control characters, so that data cannot move the cursor or recolour the screen."""
+    if text.isprintable():
+        return text
+    return "".join(
+        letter if letter.isprintable() or (keep_lines and letter == "\n") else repr(letter)[1:-1]
+        for letter in text
+    )
+
+
+def to_json(value: Any, indent: int | None = 2) -> str:
+    return json.dumps(_plain(value), indent=indent, ensure_ascii=indent is not None)
+
+
+def _plain(value: Any) -> Any:
+    """Turn the driver's values into JSON's. Nodes and relationships become their properties."""
+    if isinstance(value, float):
+        return value if math.isfinite(value) else None
+    if value is None or isinstance(value, str | int):
+        return value
+    if isinstance(value, bytes | bytearray):
+        return f"({len(value):,} bytes)"
+    if isinstance(value, Mapping):
+        return {key: _plain(item) for key, item in value.items()}
+    if hasattr(value, "iso_format"):
+        return value.iso_format()
+    if hasattr(value, "relationships"):
+        return {"nodes": _plain(value.nodes), "relationships": _plain(value.relationships)}
+    return [_plain(item) for item in value] if isinstance(value, Sequence) else str(value)
+
+
+def table(rows: Sequence[Mapping[str, Any]], decimals: int | None = 3) -> Iterator[str]:
+    """Yield aligned lines. Nothing is wrapped or cut, so ids can be copied whole."""
+    if not rows:
+        return
+    names = list(rows[0])
+    cells = [names, *([_cell(row[name], decimals) for name in names] for row in rows)]
+    widths = [max(map(len, column)) for column in zip(*cells, strict=True)]
+    numeric = [any(type(row[name]) in (int, float) for row in rows) for name in names]
+    for line in cells:
+        yield "  ".join(
+            cell.rjust(width) if right else cell.ljust(width)
+            for cell, width, right in zip(line, widths, numeric, strict=True)
+        ).rstrip()
+
+
+def _cell(value: Any, decimals: int | None) -> str:
+    if isinstance(value, float):
+        return repr(value) if decimals is None else f"{value:.{decimals}f}"
+    plain = _plain(value)
+    return printable(plain if isinstance(plain, str) else to_json(plain, indent=None))

@@ -1,0 +1,38 @@
+"""Choosing the server: one that the environment names, or the embedded one."""
+
+import os
+from collections.abc import Mapping
+from pathlib import Path
+from urllib.parse import urlsplit
+
+from cypher.client import Address
+from cypher.errors import InputError
+
+
+def named_server(env_file: Path | None, *, exported: bool = True) -> Address | None:
+    """Return the server in `env_file`, else the one in the exported variables, else None."""
+    settings: Mapping[str, str | None] = os.environ if exported else {}
+    if env_file:
+        from dotenv import dotenv_values
+
+        if not env_file.is_file():
+            raise InputError(f"--env-file {env_file}: no such file.")
+        # The file stands alone: an exported password must not travel to the file's server.
+        settings = dotenv_values(env_file, interpolate=False, encoding="utf-8-sig")
+        if not settings.get("NEO4J_URI"):
+            raise InputError(f"--env-file {env_file}: has no NEO4J_URI line.")
+    uri, password = settings.get("NEO4J_URI"), settings.get("NEO4J_PASSWORD")
+    if not uri:
+        return None
+    username = settings.get("NEO4J_USERNAME") or "neo4j"
+    return Address(uri, username, password or "", settings.get("NEO4J_DATABASE") or None)
+
+
+def usual_browser_url(address: Address) -> str:
+    """Return where such a server normally serves Browser. Bolt does not tell."""
+    uri = urlsplit(address.uri)
+    host = f"[{uri.hostname}]" if ":" in (uri.hostname or "") else uri.hostname or ""
+    if host.endswith(".databases.neo4j.io"):
+        return f"https://browser.neo4j.io/?dbms={address.uri}"
+    scheme, port = ("https", 7473) if "+s" in uri.scheme else ("http", 7474)
+    return f"{scheme}://{host}:{port}/browser/?dbms={address.uri}"

@@ -1,0 +1,102 @@
+"""A connection to the chosen server, with what concerns the database as a whole."""
+
+import json
+import logging
+from pathlib import Path
+from typing import Any
+
+from neo4j.exceptions import ClientError
+
+from cypher import dataset as datasets
+from cypher import schema
+from cypher.client import Address, Client, Row, describe
+from cypher.errors import InputError, SchemaError
+from cypher.text import query
+from graphwarden.connection import usual_browser_url
+from graphwarden.server.embedded import USERNAME, EmbeddedServer
+
+log = logging.getLogger("graphwarden")
+
+
+class Database:
+    """Without an address, this is the embedded server, which starts on demand."""
+
+    def __init__(self, address: Address | None = None, home: Path | None = None) -> None:
+        self.embedded = None
+        if address is None:
+            self.embedded = EmbeddedServer(home)
+            self.embedded.start()
+            address = self.embedded.address()
+        self.client = Client(address)
+        log.info("Using %s at %s", "the embedded Neo4j" if self.embedded else "Neo4j", address.uri)
+
+    def close(self) -> None:
+        self.client.close()
+
+    def require_schema(self) -> None:
+        """Someone's own server changes its schema only when they say so."""
+        if self.embedded:
+            schema.migrate(self.client)
+        elif missing := schema.pending(self.client):
+            raise SchemaError(
+                f"{self.client.address.uri} lacks {len(missing)} of Graphwarden's migrations. "
+                "Review them with `graphwarden db migrate --dry-run`, then apply them with "
+                "`graphwarden db migrate`."
+            )
+
+    def migrate(self, *, dry_run: bool = False) -> dict[str, Any]:
+        if dry_run:
+            return {"pending": {m.name: m.script for m in schema.pending(self.client)}}
+        return {"applied": [migration.name for migration in schema.migrate(self.client)]}
+
+    def has_gds(self) -> bool:
+        return bool(self.client.read(query("server/gds")))
+
+    def login(self) -> dict[str, Any]:
+        address, embedded = self.client.address, self.embedded
+        return {
+            "embedded": embedded is not None,
+            "running": True,
+            "uri": address.uri,
+            "username": address.username,
+            "passwordFile": str(embedded.password_file) if embedded else None,
+            "browserUrl": embedded.browser_url() if embedded else usual_browser_url(address),
+        }
+
+    def status(self) -> dict[str, Any]:
+        (server,) = self.client.read(query("server/versions"))
+        gds = self.client.read(query("server/gds_version"))[0] if self.has_gds() else {}
+        return self.login() | {
+            "neo4j": f"{server['version']} {server['edition']}",
+            "gds": gds.get("version"),
+            "pendingMigrations": [migration.name for migration in schema.pending(self.client)],
+            "datasets": self.client.read(query("dataset/list")),
+        }
+
+    def query(self, cypher: str, parameters: dict[str, Any], *, write: bool = False) -> list[Row]:
+        try:
+            return self.client.run_once(cypher, parameters, write=write)
+        except ClientError as error:
+            if error.code == "Neo.ClientError.Statement.AccessMode":
+                raise InputError("This query writes. Add --write to allow that.") from error
+            raise InputError(f"Neo4j refused the query: {describe(error)}") from error
+
+    def runs(self, dataset: str | None = None) -> list[Row]:
+        self.require_schema()
+        if dataset is not None:
+            datasets.require(self.client, dataset)
+        return [
+            run | {key: json.loads(run[key]) for key in ("metrics", "versions")}
+            for run in self.client.read(query("runs/list"), dataset=dataset)
+        ]
+
+
+def stopped_status(server: EmbeddedServer) -> dict[str, Any]:
+    return {
+        "embedded": True,
+        "running": False,
+        "uri": None,
+        "username": USERNAME,
+        "passwordFile": str(server.password_file),
+        "browserUrl": None,
+    }
