@@ -33,7 +33,7 @@ class Simulation:
     attacks: dict[str, str]  # every compromised host, whether or not `hosts` labels it
 
 
-def simulate(folder: Path, seed: int = 0, workstations: int = 800) -> Simulation:
+def simulate(folder: Path, seed: int = 0, workstations: int = 700) -> Simulation:
     """Write a Zeek conn log, and a node table that labels most of the workstations."""
     office = _Office(np.random.default_rng(seed), workstations)
     attacks = office.work_for_a_week()

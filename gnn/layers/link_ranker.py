@@ -38,8 +38,9 @@ class LinkRanker(nn.Module):
         return logits.squeeze(-1)
 
     def embed_targets(self, x: Tensor) -> Tensor:
-        embedded: Tensor = self.target((x - self.centre) * self.scale)
-        return embedded
+        # Standardising the weights instead of x spares two passes over every candidate.
+        weight = self.target.weight * self.scale
+        return nn.functional.linear(x, weight, self.target.bias - weight @ self.centre)
 
     def forward(self, source_x: Tensor, targets: Tensor, pair_x: Tensor, used: Tensor) -> Tensor:
         """Returns [sources, candidates + 1] log shares. The last is for any other entity.
@@ -49,6 +50,6 @@ class LinkRanker(nn.Module):
         """
         source = self.source((source_x - self.centre) * self.scale)
         shift, taste = source[:, None, :-1].chunk(2, dim=-1)
-        hidden = (self.pair(pair_x) + targets + shift).relu_()
+        hidden = (self.pair(pair_x) + targets).add_(shift).relu_()
         logits = (hidden @ (self.out + 0.1 * taste).mT).squeeze(-1).masked_fill(~used, -1e4)
         return torch.cat([logits, source[:, -1:]], dim=1).log_softmax(1)

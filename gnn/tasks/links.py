@@ -27,7 +27,8 @@ _TRAINING_CUTS = (0.25, 0.325, 0.4, 0.475, 0.55)
 _VALIDATION_CUT, _TEST_CUT = 0.7, 0.85
 _REFIT_CUTS = (0.625, 0.775)
 
-_SCHEDULE = training.Schedule(epochs=30, learning_rate=0.004, weight_decay=0.1, patience=4)
+_SCHEDULE = training.Schedule(epochs=20, learning_rate=0.008, weight_decay=0.1, patience=2)
+_STEPS_PER_EPOCH = 50
 _JUDGED_AT = 10
 _SOURCES_PER_PERIOD = 1_000
 _ENTITIES_PER_PERIOD = 20_000
@@ -94,7 +95,10 @@ def train(graph: Graph, seed: int, device: torch.device) -> Trained:
             "Load a longer history."
         )
 
-    network, epochs = _fit([periods[cut] for cut in _TRAINING_CUTS], _SCHEDULE, validation)
+    examples = _Examples.join([periods[cut].examples for cut in _TRAINING_CUTS])
+    network = LinkRanker(examples.source_x.shape[1], PAIR_FEATURES).to(device)
+    network.standardise_by(examples.entity_x)
+    epochs = _fit(network, examples, _SCHEDULE, validation.examples)
     heuristics = baselines.link_forecasts(
         snapshot.linked, test.sources, snapshot.is_target, snapshot.last_received, _JUDGED_AT
     )
@@ -111,7 +115,10 @@ def train(graph: Graph, seed: int, device: torch.device) -> Trained:
             for name, forecast in heuristics.items()
         },
     }
-    network, _ = _fit(list(periods.values()), replace(_SCHEDULE, epochs=epochs))
+    # The refit continues on the later periods, which are the most like the future.
+    latest = _Examples.join([p.examples for cut, p in periods.items() if cut > _TRAINING_CUTS[-2]])
+    slower = _SCHEDULE.learning_rate / 3
+    _fit(network, latest, replace(_SCHEDULE, epochs=1 + epochs // 2, learning_rate=slower))
     return Trained(Model("links", {}, {"rates": rates, **training.weights_of(network)}), figures)
 
 
@@ -234,17 +241,15 @@ def _period(
 
 
 def _fit(
-    periods: list[_Period], schedule: training.Schedule, validation: _Period | None = None
-) -> tuple[LinkRanker, int]:
-    examples = _Examples.join([period.examples for period in periods])
+    network: LinkRanker,
+    examples: _Examples,
+    schedule: training.Schedule,
+    held_out: _Examples | None = None,
+) -> int:
     device = examples.source_x.device
-    network = LinkRanker(examples.source_x.shape[1], PAIR_FEATURES).to(device)
-    network.standardise_by(examples.entity_x)
-    # Even a small dataset takes enough steps in an epoch for the activity head to settle.
-    steps = max(len(examples.source_x) // _SOURCES_PER_STEP, 20)
 
     def losses() -> Iterator[Tensor]:
-        for _ in range(steps):
+        for _ in range(_STEPS_PER_EPOCH):
             rows = torch.randint(len(examples.source_x), (_SOURCES_PER_STEP,), device=device)
             entities = torch.randint(len(examples.entity_x), (1024,), device=device)
             ranking = -(examples.log_shares(network, rows) * examples.shares[rows]).sum(1).mean()
@@ -253,8 +258,7 @@ def _fit(
             )
 
     def likelihood() -> float:
-        assert validation is not None
-        held_out = validation.examples
+        assert held_out is not None
         return float((held_out.log_shares(network, slice(None)) * held_out.shares).sum(1).mean())
 
-    return network, training.fit(network, losses, schedule, likelihood if validation else None)
+    return training.fit(network, losses, schedule, likelihood if held_out else None)

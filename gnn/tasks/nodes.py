@@ -25,6 +25,7 @@ LEAST_PER_CLASS = 20
 
 _SCHEDULE = training.Schedule(epochs=200, learning_rate=0.01, check_every=5, patience=4)
 _SCORED_ROWS = 100_000
+_RARE_SHARE = 0.01
 
 
 class _Inputs:
@@ -87,9 +88,10 @@ def train(graph: Graph, seed: int, device: torch.device) -> Trained:
         for name, rows in held_out.items()
     }
     blend = Blend.choose(*logits["validation"], label[parts.validation])
+    discount = _target_discount(graph, visible)[parts.test]
     figures = {
         name: metrics.classification(
-            label[parts.test], mix.probability(*logits["test"]), mix.threshold
+            label[parts.test], discount * mix.probability(*logits["test"]), mix.threshold
         )
         for name, mix in {
             "published": blend,
@@ -106,6 +108,7 @@ def train(graph: Graph, seed: int, device: torch.device) -> Trained:
         everything = inputs.for_trees(known, known_threats(graph, label))
         trees = Trees.fit(everything, label[known], seed, rounds=trees.rounds)
     settings |= {"blend": asdict(blend), "trees": trees.to_text()}
+    settings["targetDiscount"] = float(_target_discount(graph, label).min())
     return Trained(
         Model("nodes", settings, arrays | training.weights_of(network)),
         {
@@ -136,6 +139,7 @@ def score(model: Model, graph: Graph, device: torch.device) -> EntityScores:
             for rows in np.array_split(everyone, 1 + len(everyone) // _SCORED_ROWS)
         ]
     )
+    probability[_starts_nothing(graph)] *= model.settings["targetDiscount"]
     return EntityScores(probability, probability >= blend.threshold)
 
 
@@ -148,6 +152,22 @@ def require_labels(label: Array) -> None:
             f"threat scores need {LEAST_PER_CLASS} threats and {LEAST_PER_CLASS} benign entities, "
             f"and there are {threats:,} and {benign:,}. Add labels with `load --nodes FILE`."
         )
+
+
+def _starts_nothing(graph: Graph) -> Array:
+    return np.asarray(np.diff(next(iter(graph.neighbours.values())).indptr) == 0)
+
+
+def _target_discount(graph: Graph, label: Array) -> Array:
+    """Return a factor for each entity's score, so that victims are not taken for attackers.
+
+    Where the known threats all start events, the models can only guess about mere targets. They
+    then get the chance, by Laplace's rule, that a threat is a mere target at all.
+    """
+    passive, threats = _starts_nothing(graph), label == THREAT
+    share = ((passive & threats).sum() + 1) / (threats.sum() + 2)
+    unheard_of = passive[threats].mean() < _RARE_SHARE
+    return np.where(passive & unheard_of, share, 1.0)
 
 
 def _baselines(inputs: _Inputs, parts: Split, seed: int) -> dict[str, Any]:

@@ -184,7 +184,7 @@ class EmbeddedServer:
         while " Started." not in (console := self._log.read_text(errors="replace")):
             if not _is_alive(process) or time.monotonic() > deadline:
                 causes = [line for line in console.splitlines() if "Caused by" in line]
-                cause = (causes or console.splitlines() or ["it printed nothing"])[-1]
+                cause = " ".join(causes[-1:] or console.splitlines()[-3:])
                 raise GraphwardenError(
                     f"The embedded Neo4j did not start: {cause.strip()}\nSee {self._log}."
                 )

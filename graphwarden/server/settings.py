@@ -26,6 +26,14 @@ def java_options() -> list[str]:
         f"-Xms{heap // 4}m",
         "-XX:+UseParallelGC",
         "-XX:+ExitOnOutOfMemoryError",
+        # These shorten start-up and warm-up: the jars are checksummed already, and on few cores
+        # optimising code that is merely warm starves the queries.
+        "-XX:+UnlockDiagnosticVMOptions",
+        "-XX:-BytecodeVerificationRemote",
+        "-XX:Tier4InvocationThreshold=30000",
+        "-XX:Tier4MinInvocationThreshold=4000",
+        "-XX:Tier4CompileThreshold=80000",
+        "-XX:Tier4BackEdgeThreshold=200000",
         "-Dfile.encoding=UTF-8",
         *[f"--add-opens=java.base/{package}=ALL-UNNAMED" for package in opened],
     ]
