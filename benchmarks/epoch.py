@@ -32,7 +32,9 @@ def seconds_per_epoch(epoch: Callable[[], None], device: torch.device) -> float:
 
 def compare(nodes: int, edges: int, skew: float, device: torch.device) -> None:
     random = np.random.default_rng(0)
-    ends = (random.permutation(nodes)[(nodes * random.random(edges) ** skew).astype(int)] for _ in "st")
+    ends = (
+        random.permutation(nodes)[(nodes * random.random(edges) ** skew).astype(int)] for _ in "st"
+    )
     outgoing = adjacency(*ends, nodes)
     neighbours = [outgoing, outgoing.T.tocsr()]
     x = torch.randn(nodes, FEATURES, device=device)
@@ -50,6 +52,7 @@ def compare(nodes: int, edges: int, skew: float, device: torch.device) -> None:
     peer_optimiser = torch.optim.AdamW(peer.parameters(), 0.01, fused=True)
     indices = [edge_index(matrix, device) for matrix in neighbours]
     matrices = [to_torch_csr_tensor(index.flip(0), size=nodes) for index in indices]
+    batch_rows = torch.as_tensor(rows, device=device)
     for name, form in {"edge_index": indices, "CSR": matrices}.items():
 
         def epoch(form: list[torch.Tensor] = form) -> None:
@@ -57,7 +60,6 @@ def compare(nodes: int, edges: int, skew: float, device: torch.device) -> None:
             loss_of(peer(x, form)[batch_rows], truth).backward()
             peer_optimiser.step()
 
-        batch_rows = torch.as_tensor(rows, device=device)
         theirs = seconds_per_epoch(epoch, device)
         print(f"  SAGEConv on {name:<11} {theirs:.4f} s  {theirs / ours:.1f}x")
 

@@ -14,7 +14,9 @@ def convolutions(layer: SAGELayer) -> nn.ModuleList:
     convs = nn.ModuleList()
     for index, neighbours in enumerate(layer.neighbours):
         first = index == 0
-        conv = SAGEConv(layer.root.in_features, layer.root.out_features, root_weight=first, bias=first)
+        conv = SAGEConv(
+            layer.root.in_features, layer.root.out_features, root_weight=first, bias=first
+        )
         conv.lin_l.weight = copy.deepcopy(neighbours.weight)
         if first:
             conv.lin_l.bias = copy.deepcopy(layer.root.bias)
@@ -38,7 +40,9 @@ class PygSAGE(nn.Module):
         out = self._layer(self.second, self.second_norm, hidden, edges)
         return (self.head(out) + self.skip(hidden)).squeeze(1)
 
-    def _layer(self, convs: nn.ModuleList, norm: nn.Module, x: Tensor, edges: list[Tensor]) -> Tensor:
+    def _layer(
+        self, convs: nn.ModuleList, norm: nn.Module, x: Tensor, edges: list[Tensor]
+    ) -> Tensor:
         first, *others = (conv(x, edge) for conv, edge in zip(convs, edges, strict=True))
         return self.dropout(torch.relu(norm(sum(others, first))))
 

@@ -30,6 +30,8 @@ class Client:
             raise InputError("Put the login in NEO4J_USERNAME and NEO4J_PASSWORD, not NEO4J_URI.")
         self.address = address
         try:
+            if not address.uri.startswith(("bolt", "neo4j")):  # such as Browser's address
+                raise ValueError(address.uri)
             self.driver = neo4j.GraphDatabase.driver(
                 address.uri,
                 auth=(address.username, address.password),

@@ -21,7 +21,7 @@ def pages(items: list[T], size: int) -> list[list[T]]:
 
 
 def in_parallel(work: Callable[[T], R], items: Iterable[T]) -> Iterator[R]:
-    """Yield the results in order. `items` is read only a few steps ahead, and not past a failure."""
+    """Yield the results in order. `items` is read a few steps ahead, and not past a failure."""
     with ThreadPoolExecutor(_WORKERS) as pool:
         running: deque[Future[R]] = deque()
         for item in items:
@@ -37,7 +37,10 @@ def entity_ids(client: Client, dataset: str) -> list[int]:
     ids: list[int] = []
     while True:
         (row,) = client.read(
-            query("dataset/entity_ids"), dataset=dataset, after=ids[-1] if ids else -1, size=_ID_PAGE
+            query("dataset/entity_ids"),
+            dataset=dataset,
+            after=ids[-1] if ids else -1,
+            size=_ID_PAGE,
         )
         ids += row["ids"]
         if len(row["ids"]) < _ID_PAGE:

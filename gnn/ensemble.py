@@ -61,11 +61,11 @@ class Trees:
         return Trees(lightgbm.Booster(model_str=text))
 
     def to_text(self) -> str:
-        return self.booster.model_to_string()
+        return str(self.booster.model_to_string())
 
     @property
     def rounds(self) -> int:
-        return self.booster.best_iteration or self.booster.current_iteration()
+        return int(self.booster.best_iteration or self.booster.current_iteration())
 
     def logits(self, x: Array) -> Array:
         return np.asarray(self.booster.predict(x, raw_score=True))

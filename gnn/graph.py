@@ -102,7 +102,10 @@ class Graph:
         """The events as each end sees them: `source` is the entity, and `target` its partner."""
         events = self.events
         if not self.undirected:
-            return {"out": events, "in": replace(events, source=events.target, target=events.source)}
+            return {
+                "out": events,
+                "in": replace(events, source=events.target, target=events.source),
+            }
         ends = np.stack([events.source, events.target], axis=1)
         twice = events[np.arange(len(events)).repeat(2)]
         return {"any": replace(twice, source=ends.ravel(), target=ends[:, ::-1].ravel())}

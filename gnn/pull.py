@@ -148,7 +148,7 @@ def _events(
     time = known = _time(table, dataset.time_kind)
     if time is not None:
         usable &= ~np.isnan(time)
-        if dataset.duration_property in own.numbers:
+        if dataset.duration_property and dataset.duration_property in own.numbers:
             known = time + np.fmax(own.numbers[dataset.duration_property], 0)
     pair = source * len(node_ids) + target
     order = np.argsort(pair) if known is None else np.lexsort((pair, known))

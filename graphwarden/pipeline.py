@@ -1,4 +1,4 @@
-"""The verbs that change one dataset. Each folder's heavy imports wait for the verb that needs them."""
+"""The verbs that change one dataset. Heavy imports wait for the verb that needs them."""
 
 import logging
 from collections.abc import Iterator

@@ -32,6 +32,7 @@ class CheckedTable:
     properties: list[Column] = field(default_factory=list)
     left_out: dict[str, str] = field(default_factory=dict)
     labels: dict[str, int] = field(default_factory=dict)
+    time_range: tuple[Any, Any] = (None, None)
     kind: str = ""
     event_type: str = ""
 
@@ -39,7 +40,9 @@ class CheckedTable:
         """What must stay the same for a second load of the file to be the same load."""
         return {
             "roles": {role: fold(column) for role, column in self.roles.items()},
-            "properties": sorted(fold(column.name) for column in self.properties),
+            "properties": sorted([fold(column.name), column.type] for column in self.properties),
+            "labels": self.labels,
+            "times": self.time_range,
         }
 
 
@@ -114,6 +117,9 @@ class Checker:
         selected |= self._properties(raw, checked, known)
         select = ", ".join(f"{sql} AS {name}" for name, sql in selected.items())
         raw.db.execute(f"CREATE TABLE {checked.table} AS SELECT row, {select} FROM {raw.table}")
+        (checked.time_range,) = raw.db.execute(
+            f"SELECT min(time), max(time) FROM {checked.table}"
+        ).fetchall()
         keys = raw.sample(found.get("source") or found["id"])
         guess = "Host" if 2 * sum(map(columns.is_address, keys)) > len(keys) else "Account"
         checked.kind = raw.layout.kind or [*self.dataset.entity_kinds, guess][0]

@@ -59,7 +59,7 @@ def label_sql(
 
 
 def _key(value: str) -> str:
-    """Return one spelling for the values that mean the same: `1.0` and `+1`, `Fraud.` and `fraud`."""
+    """Return one spelling for values that agree: `1.0` and `+1`, `Fraud.` and `fraud`."""
     key = unicodedata.normalize("NFKC", value).casefold().strip().rstrip(".")
     return f"{float(key):.15g}" if _is_number(key) else key
 

@@ -52,7 +52,7 @@ def load(
 def _describe(spool: Spool, file: Import) -> dict[str, Any]:
     checked, dataset = file.checked, spool.dataset
     time_kind = dataset.time_kind if file.holds == "events" else dataset.entity_time_kind
-    times = [time for time in spool.time_range(file) if time is not None]
+    times = [time for time in checked.time_range if time is not None]
     if time_kind == "datetime":
         epoch = datetime.fromtimestamp(0, UTC)
         times = [(epoch + timedelta(microseconds=time)).isoformat() for time in times]

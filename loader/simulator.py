@@ -127,7 +127,7 @@ class _Office:
 
     def _office_hours(self, flows: int) -> Times:
         hour = self.random.normal(13, 3, flows).clip(0, 23.9)
-        return self.random.integers(_DAYS, size=flows) * _DAY + hour * 3600
+        return np.asarray(self.random.integers(_DAYS, size=flows) * _DAY + hour * 3600)
 
     def _regular(self, flows: int, since: float) -> Times:
         beats = np.arange(flows) + self.random.uniform(0.3, 0.7, flows)

@@ -85,7 +85,8 @@ class Spool:
         ((last_row,),) = self._db.execute(f"SELECT count(*) FROM {checked.table}").fetchall()
         skipped = max((record["lastRow"] for record in seen), default=0)
         file = Import(new_id(), holds, staged, checked, last_row, skipped)
-        if seen and not file.rows and file.record()["reading"] not in [r["reading"] for r in seen]:
+        is_reread = file.record()["reading"] not in [record["reading"] for record in seen]
+        if is_reread and not file.rows and self._checker.said.said():
             raise InputError(
                 f"{staged.name}: is in dataset {self.dataset.name!r} already, read with other "
                 "options. To read it this way, drop the dataset first or use another name."
@@ -93,12 +94,6 @@ class Spool:
         if skipped:
             self._db.execute(f"DELETE FROM {checked.table} WHERE row <= ?", [skipped])
         self.files.append(file)
-
-    def time_range(self, file: Import) -> tuple[Any, Any]:
-        ((first, last),) = self._db.execute(
-            f"SELECT min(time), max(time) FROM {file.checked.table}"
-        ).fetchall()
-        return first, last
 
     def gather_entities(self) -> tuple[int, list[Column]]:
         """Merge all that the files say of each entity. Return their number and properties."""
@@ -146,7 +141,9 @@ class Spool:
                 for own, column in enumerate(file.checked.properties)
             )
             listed = "label" in file.checked.roles
-            return [f"SELECT id, time, label AS table_label, {listed} AS listed {values} FROM {table}"]
+            return [
+                f"SELECT id, time, label AS table_label, {listed} AS listed {values} FROM {table}"
+            ]
         # Without a direction, no entity starts an event, so none takes its label.
         label = "NULL::VARCHAR" if self.dataset.undirected else "label"
         return [

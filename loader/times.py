@@ -13,7 +13,7 @@ _LAST_MICROSECOND = 253e15  # in the year 9987
 
 _CLOCKS = [
     f"{clock}{zone}"
-    for clock in (" %H:%M:%S", " %H:%M", " %H:%M:%S.%n", " %I:%M:%S %p", " %I:%M %p", "")
+    for clock in (" %H:%M:%S", " %H:%M", " %H:%M:%S.%f", " %I:%M:%S %p", " %I:%M %p", "")
     for zone in ("", " %z", "%z")
 ]
 _CLEAR_DATES = ("%Y-%m-%d", "%d %b %Y", "%d %B %Y", "%b %d, %Y", "%B %d, %Y", "%d-%b-%Y")

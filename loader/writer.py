@@ -96,14 +96,19 @@ class Writer:
             kept = {name: f"coalesce({value}, e.{quote(name)})" for name, value in values.items()}
             labelled = old["id"].filter(old["label_source"].is_valid()).to_pylist()
             waiting += [
-                (query("load/update_entities", labels=_node_labels(old), properties=kept), parameters),
+                (
+                    query("load/update_entities", labels=_node_labels(old), properties=kept),
+                    parameters,
+                ),
                 (query("load/classify"), {"dataset": self._dataset.name, "keys": labelled}),
             ]
             count += len(old)
         return waiting
 
     def _entity_values(self, batch: pa.RecordBatch) -> tuple[dict[str, str], dict[str, Any]]:
-        properties, parameters = _values(batch, self._entity_columns, self._dataset.entity_time_kind)
+        properties, parameters = _values(
+            batch, self._entity_columns, self._dataset.entity_time_kind
+        )
         return properties, parameters | {
             "dataset": self._dataset.name,
             "keys": batch["id"].to_pylist(),

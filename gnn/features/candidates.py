@@ -6,9 +6,9 @@ two- and three-step walks, and the currently popular targets.
 
 from dataclasses import dataclass
 
-import numba
 import numpy as np
 
+from gnn.compiling import compiled
 from gnn.features.snapshot import (
     ANY,
     LATELY,
@@ -69,7 +69,7 @@ def retrieve(snapshot: Snapshot, sources: Array) -> Candidates:
     return Candidates(targets, np.log1p(x, out=x))
 
 
-@numba.njit(cache=True, nogil=True)
+@compiled
 def _retrieve(
     sources: Array,
     graph: tuple[Array, Array, Array, Array],
@@ -153,7 +153,7 @@ def _retrieve(
                 walks[reached[place], feature] = 0
 
 
-@numba.njit(cache=True, nogil=True)
+@compiled
 def _top(items: Array, values: Array, count: int, wanted: int, best: Array) -> int:
     """Put in `best` up to `wanted` of the first `count` items, those of greatest positive value."""
     size = 0  # `best` is a heap of places, with the least value at its root

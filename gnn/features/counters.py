@@ -6,9 +6,9 @@ follows daily rhythms, and the second stays meaningful when traffic as a whole r
 
 from dataclasses import dataclass
 
-import numba
 import numpy as np
 
+from gnn.compiling import compiled
 from gnn.graph import Array, Events
 
 SENT, RECEIVED, SENT_FIRST, RECEIVED_FIRST = range(4)  # "first": a pair's first event
@@ -82,7 +82,7 @@ class Counters:
         return np.asarray(tally.faded[rows] * np.exp(-age[..., None] * self.rates.astype("f4")))
 
 
-@numba.njit(cache=True, nogil=True)
+@compiled
 def _count(
     source: Array,
     target: Array,
@@ -105,7 +105,7 @@ def _count(
                     first_seen[entity, clock] = now[clock]
 
 
-@numba.njit(cache=True, nogil=True)
+@compiled
 def _touch(tally: tuple[Array, Array, Array], row: int, now: Array, rates: Array) -> None:
     total, faded, last = tally
     total[row] += 1

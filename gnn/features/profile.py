@@ -71,6 +71,8 @@ def _statistics(name: str, owner: Array, values: Array, size: int) -> Iterator[F
     np.maximum.at(greatest, owner, values)
     yield f"total {name}", total
     yield f"mean {name}", mean
+    # The geometric mean, which one outlier cannot move far.
+    yield f"typical {name}", np.sinh(_ratio(np.bincount(owner, np.arcsinh(values), size), count))
     yield f"spread of {name}", np.where(least == greatest, 0, spread)
     yield f"least {name}", np.where(count, least, np.nan)
     yield f"greatest {name}", np.where(count, greatest, np.nan)
@@ -78,7 +80,9 @@ def _statistics(name: str, owner: Array, values: Array, size: int) -> Iterator[F
 
 def _distinct(owner: Array, column: Categorical, size: int) -> Array:
     kinds = max(len(column.values), 1)
-    return np.bincount(np.unique(owner.astype(np.int64) * kinds + column.codes) // kinds, None, size)
+    return np.bincount(
+        np.unique(owner.astype(np.int64) * kinds + column.codes) // kinds, None, size
+    )
 
 
 def _ratio(numerator: Array, denominator: Array) -> Array:

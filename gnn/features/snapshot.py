@@ -53,7 +53,9 @@ def freeze(counters: Counters, undirected: bool) -> Snapshot:
         is_source=sends if one_sided else seen,
         is_target=receives if one_sided else seen,
         popularity=(arrivals / max(arrivals.max(), 1e-9)).astype(np.float32),
-        last_received=counters.entities.last.reshape(size, ROLES, -1)[:, counting.RECEIVED, 1].copy(),
+        last_received=counters.entities.last.reshape(size, ROLES, -1)[
+            :, counting.RECEIVED, 1
+        ].copy(),
         starts=starts,
         partners=partners,
         weights=weights,

@@ -1,5 +1,6 @@
 """The mean over neighbours as one fused gather over compressed sparse rows."""
 
+import warnings
 from functools import cached_property
 from typing import Any
 
@@ -14,11 +15,21 @@ class _WeightedRows:
     """A sparse matrix on a device. Its product never builds a tensor with a row per edge."""
 
     def __init__(self, matrix: sparse.csr_array, device: torch.device) -> None:
-        self.starts = torch.as_tensor(matrix.indptr[:-1], dtype=torch.int32, device=device)
+        self.bounds = torch.as_tensor(matrix.indptr, dtype=torch.int32, device=device)
+        self.starts = self.bounds[:-1]
         self.columns = torch.as_tensor(matrix.indices, dtype=torch.int32, device=device)
         self.weights = torch.as_tensor(matrix.data, dtype=torch.float32, device=device)
+        self._shape = matrix.shape
+
+    @cached_property
+    def _sparse(self) -> Tensor:
+        with warnings.catch_warnings(action="ignore"):  # that sparse tensors are in beta
+            return torch.sparse_csr_tensor(self.bounds, self.columns, self.weights, self._shape)
 
     def times(self, x: Tensor) -> Tensor:
+        # cuSPARSE spreads a hub's row over the GPU, where a bag would give it one thread block.
+        if x.is_cuda:
+            return self._sparse @ x.detach()
         return embedding_bag(
             self.columns,
             x.detach().contiguous(),
@@ -42,7 +53,7 @@ class NeighbourMean:
 
     @cached_property
     def transposed(self) -> _WeightedRows:
-        """The gradient is a gather too, so it needs no atomic additions and always repeats."""
+        """The gradient is a gather too, so it needs no atomic additions."""
         return _WeightedRows(self._matrix.T.tocsr(), self._device)
 
     def __call__(self, x: Tensor) -> Tensor:

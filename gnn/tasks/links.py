@@ -123,9 +123,7 @@ def train(graph: Graph, seed: int, device: torch.device) -> Trained:
 
 
 @torch.no_grad()
-def score(
-    model: Model, graph: Graph, device: torch.device, top: int = 10, limit: int = 0
-) -> Links:
+def score(model: Model, graph: Graph, device: torch.device, top: int = 10, limit: int = 0) -> Links:
     """Return each source's `top` new links, and of those the best `limit` (0 for all)."""
     events = _timed_events(graph)
     counters = Counters(events, len(graph.entities), model.arrays["rates"])

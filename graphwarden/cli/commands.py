@@ -25,7 +25,7 @@ Options = TypeVar("Options", LoadOptions, TrainOptions)
 def demo(arguments: Namespace) -> Outcome:
     from graphwarden.demo import demo
 
-    options = _options(TrainOptions, arguments)
+    options = _train_options(arguments)
     # Simulated data goes to someone's own server only when they name it in this command.
     with closing(Database(named_server(arguments.env_file, exported=False))) as database:
         result = demo(database, options)
@@ -33,7 +33,7 @@ def demo(arguments: Namespace) -> Outcome:
 
 
 def run(arguments: Namespace) -> Outcome:
-    options = _options(TrainOptions, arguments)
+    options = _train_options(arguments)
     with _database(arguments) as database, writing(database, arguments.dataset) as pipeline:
         result = {
             "dataset": arguments.dataset,
@@ -57,7 +57,7 @@ def features(arguments: Namespace) -> Outcome:
 
 
 def train(arguments: Namespace) -> Outcome:
-    options = _options(TrainOptions, arguments)
+    options = _train_options(arguments)
     with _pipeline(arguments) as pipeline:
         result = pipeline.train(arguments.task, options)
     return result, summaries.task(result)
@@ -85,7 +85,9 @@ def drop(arguments: Namespace) -> Outcome:
             _confirm(f"Delete dataset {arguments.dataset!r}, with its runs and predictions?")
         with writing(database, arguments.dataset, recover=False) as pipeline:
             result = pipeline.drop()
-    return result, [f"Dropped dataset {result['dataset']!r} and its {result['entities']:,} entities."]
+    return result, [
+        f"Dropped dataset {result['dataset']!r} and its {result['entities']:,} entities."
+    ]
 
 
 def db_start(arguments: Namespace) -> Outcome:
@@ -138,6 +140,14 @@ def _pipeline(arguments: Namespace) -> Iterator[Pipeline]:
 
 def _load(pipeline: Pipeline, arguments: Namespace) -> dict[str, Any]:
     return pipeline.load(arguments.files, arguments.nodes, _options(LoadOptions, arguments))
+
+
+def _train_options(arguments: Namespace) -> TrainOptions:
+    if arguments.device not in (None, "cpu"):  # refuse a wrong one before anything is written
+        from gnn.training import choose_device
+
+        choose_device(arguments.device)
+    return _options(TrainOptions, arguments)
 
 
 def _options(kind: type[Options], arguments: Namespace) -> Options:

@@ -5,8 +5,7 @@ import logging
 import os
 import sys
 from argparse import Namespace
-from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import nullcontext
 
 from cypher.errors import GraphwardenError
 from graphwarden.cli import parser as command_line
@@ -46,14 +45,14 @@ def main(argv: list[str] | None = None) -> int:
 
 
 def _run(arguments: Namespace) -> None:
-    with _hidden("numpy", "pandas", "pyarrow"):
+    with _Hidden("numpy", "pandas", "pyarrow"):
         from neo4j.exceptions import DriverError, Neo4jError
 
     from cypher.client import describe
     from graphwarden.cli import commands
 
     try:
-        with _hidden(*["pandas"] * (arguments.command == "load")):
+        with _Hidden("pandas") if arguments.command == "load" else nullcontext():
             result, lines = getattr(commands, arguments.command)(arguments)
     except (DriverError, Neo4jError) as error:
         raise GraphwardenError(
@@ -67,16 +66,24 @@ def _run(arguments: Namespace) -> None:
     sys.stdout.flush()
 
 
-@contextmanager
-def _hidden(*modules: str) -> Iterator[None]:
-    """The driver and Arrow import these only to recognise their types, which costs 0.5 s."""
-    absent = [name for name in modules if name not in sys.modules]
-    sys.modules.update(dict.fromkeys(absent))  # type: ignore[arg-type]
-    try:
-        yield
-    finally:
-        for name in absent:
-            del sys.modules[name]
+class _Hidden:
+    """Makes modules unimportable for a while.
+
+    The driver and Arrow import pandas and NumPy only to recognise their types, which takes 0.5 s.
+    """
+
+    def __init__(self, *modules: str) -> None:
+        self._modules = modules
+
+    def find_spec(self, name: str, *_: object) -> None:
+        if name in self._modules:
+            raise ModuleNotFoundError(name)
+
+    def __enter__(self) -> None:
+        sys.meta_path.insert(0, self)
+
+    def __exit__(self, *_: object) -> None:
+        sys.meta_path.remove(self)
 
 
 class _PrintableFormatter(logging.Formatter):

@@ -45,7 +45,8 @@ def load(result: Result) -> Iterator[str]:
             "time": [" to ".join(map(str, file["timeRange"]))] if file["timeRange"] else [],
         }
         yield from (f"  {name}: {_some(items)}" for name, items in details.items() if items)
-    yield f"{title(result)} gained {result['events']:,} events and {result['newEntities']:,} entities."
+    gains = f"{result['events']:,} events and {result['newEntities']:,} entities"
+    yield f"{title(result)} gained {gains}."
 
 
 def _rows(file: Result) -> str:
@@ -102,8 +103,8 @@ def _node_evaluation(metrics: Result) -> Iterator[str]:
 
 def _node_predictions(result: Result) -> str:
     return (
-        f"threatScore for {result['scored']:,} entities, and :Flagged for the {result['flagged']:,} "
-        f"from {result['metrics']['threshold']:.2f} up, {result['flaggedUndecided']:,} of them "
+        f"threatScore for {result['scored']:,} entities, and :Flagged for {result['flagged']:,} "
+        f"({result['metrics']['threshold']:.2f} and above), {result['flaggedUndecided']:,} of them "
         f"without a label.{' The highest without a label:' if result['top'] else ''}"
     )
 

@@ -44,13 +44,13 @@ def spool_rows(
         f"""SELECT count(*), min(row) FILTER (short OR long),
         arg_min(short, row) FILTER (short OR long) FROM {table}"""
     ).fetchall()
+    if not closed and misfit in (None, rows):
+        raise InputError(f"{file.name}, data row {misfit or rows + 1}: {_QUOTE_CAUSE}")
     if misfit:
         raise InputError(
             f"{file.name}, data row {misfit}: has {'fewer' if short else 'more'} cells than the "
             f"table's {width} columns. {_WIDTH_REMEDY}"
         )
-    if not closed:
-        raise InputError(f"{file.name}, data row {rows + 1}: {_QUOTE_CAUSE}")
     return table, cells
 
 

@@ -1,0 +1,142 @@
+"""Every database test runs against a real server that the suite starts for itself."""
+
+import json
+import os
+import secrets
+import sys
+from dataclasses import dataclass
+from pathlib import Path
+
+import pytest
+
+from cypher import schema
+from cypher.client import Address, Client
+from graphwarden.cli.main import main
+from graphwarden.server.embedded import EmbeddedServer
+
+IMAGE = "neo4j:5.26-community"
+PROCESS = [sys.executable, "-m", "graphwarden"]
+
+
+@pytest.fixture(scope="session", autouse=True)
+def away_from_the_users_servers(tmp_path_factory):
+    with pytest.MonkeyPatch.context() as patch:
+        for name in [name for name in os.environ if name.startswith("NEO4J_")]:
+            patch.delenv(name)
+        patch.setenv("GRAPHWARDEN_HOME", str(tmp_path_factory.mktemp("home")))
+        yield
+        EmbeddedServer().stop()
+
+
+def docker_answers():
+    import docker
+
+    try:
+        return docker.from_env(timeout=5).ping()
+    except docker.errors.DockerException:
+        return False
+
+
+@pytest.fixture(scope="session")
+def address(away_from_the_users_servers):
+    if not docker_answers():
+        server = EmbeddedServer()
+        server.start()
+        yield server.address()
+        return
+    from testcontainers.community.neo4j import Neo4jContainer
+
+    password = secrets.token_hex(16)
+    container = Neo4jContainer(IMAGE, username="neo4j", password=password)
+    with container.with_env("NEO4J_PLUGINS", '["graph-data-science"]'):
+        yield Address(container.get_connection_url(), "neo4j", password)
+
+
+@pytest.fixture(scope="session")
+def client(address):
+    client = Client(address)
+    schema.migrate(client)
+    yield client
+    client.close()
+
+
+def write_env_file(path, address):
+    path.write_text(
+        f"NEO4J_URI={address.uri}\nNEO4J_USERNAME={address.username}\n"
+        f"NEO4J_PASSWORD={address.password}\n"
+    )
+    return path
+
+
+@pytest.fixture(scope="session")
+def env_file(client, tmp_path_factory):
+    return write_env_file(tmp_path_factory.mktemp("login") / "neo4j.env", client.address)
+
+
+@dataclass
+class Outcome:
+    code: int
+    out: str
+    err: str
+
+    @property
+    def json(self):
+        assert self.code == 0, self.err
+        return json.loads(self.out)
+
+    @property
+    def refusal(self):
+        assert self.code == 2, self.out + self.err
+        return self.err.partition("Error: ")[2]
+
+
+@pytest.fixture
+def command(capsys):
+    """Run the command line in this process, on whichever server it chooses."""
+
+    def run(*arguments):
+        capsys.readouterr()
+        code = main([str(argument) for argument in arguments])
+        return Outcome(code, *capsys.readouterr())
+
+    return run
+
+
+@pytest.fixture
+def cli(command, env_file):
+    return lambda *arguments: command(*arguments, "--env-file", env_file)
+
+
+@pytest.fixture
+def name():
+    return f"test-{secrets.token_hex(4)}"
+
+
+@pytest.fixture
+def file(tmp_path):
+    def write(content, name="events.csv"):
+        path = tmp_path / name
+        path.write_bytes(content if isinstance(content, bytes) else content.encode())
+        return path
+
+    return write
+
+
+@pytest.fixture
+def load(cli, name, file):
+    """Load text as the test's dataset."""
+
+    def run(events, *flags, nodes=None, filename="events.csv"):
+        files = [file(events, filename)] if events is not None else []
+        if nodes is not None:
+            files += ["--nodes", file(nodes, "nodes.csv")]
+        return cli("load", *files, "--dataset", name, *flags, "--json")
+
+    return run
+
+
+@pytest.fixture
+def public_data():
+    if "GRAPHWARDEN_DATA" not in os.environ:
+        pytest.skip("GRAPHWARDEN_DATA does not name the folder of public datasets")
+    return Path(os.environ["GRAPHWARDEN_DATA"])

@@ -1,0 +1,79 @@
+"""Reading back what a test stored, and making small graphs with something to learn."""
+
+import numpy as np
+
+from gnn.graph import Columns, Entities, Events, Graph
+
+
+def entities(client, dataset):
+    rows = client.read(
+        "MATCH (e:Entity {dataset: $dataset}) RETURN e {.*, labels: labels(e)} AS e",
+        dataset=dataset,
+    )
+    return {row["e"]["entityId"]: row["e"] | {"labels": set(row["e"]["labels"])} for row in rows}
+
+
+def labels(client, dataset):
+    return {key: entity.get("label") for key, entity in entities(client, dataset).items()}
+
+
+def events(client, dataset):
+    """Return the events in the order of their rows, without `importId`."""
+    rows = client.read(
+        """MATCH (s:Entity {dataset: $dataset})-[r]->(t) WHERE r.importId IS NOT NULL
+        RETURN r {.*, source: s.entityId, target: t.entityId} AS r ORDER BY r.row, s.entityId""",
+        dataset=dataset,
+    )
+    return [
+        {
+            key: value.iso_format() if hasattr(value, "iso_format") else value
+            for key, value in row["r"].items()
+            if key != "importId"
+        }
+        for row in rows
+    ]
+
+
+def everything(client, dataset):
+    """Return all that the database holds of a dataset, in a form that compares."""
+    rows = client.read(
+        """MATCH (n) WHERE n.dataset = $dataset OR (n:Dataset AND n.name = $dataset)
+        RETURN elementId(n) AS id, labels(n) AS labels, properties(n) AS own, COLLECT {
+            MATCH (n)-[r]->(m) RETURN [type(r), properties(r), elementId(m)] ORDER BY elementId(r)
+        } AS relationships""",
+        dataset=dataset,
+    )
+    return {row["id"]: row for row in rows}
+
+
+def community_graph(size=300, count=6000, seed=0, undirected=False):
+    """Members write mostly within their group of 15. Threats pay more. A fifth have no label."""
+    random = np.random.default_rng(seed)
+    source = random.integers(size, size=count)
+    inside = source // 15 * 15 + random.integers(15, size=count)
+    target = np.where(random.random(count) < 0.9, inside, random.integers(size, size=count))
+    threat = np.arange(size) % 4 == 0
+    amount = random.lognormal(threat[source] * 0.8, 1).round(2)
+    time = np.arange(count, dtype=float)
+    label = np.where(np.arange(size) % 5 == 4, -1, threat)
+    keys = np.array([f"e{index:04}" for index in range(size)], object)
+    links = Events(source, target, time, time, Columns({"amount": amount}))
+    return Graph(Entities(keys, label), links, undirected)
+
+
+def as_tables(graph):
+    """Return the text of an event table and of a node table."""
+    keys, links = graph.entities.keys, graph.events
+    rows = zip(
+        keys[links.source],
+        keys[links.target],
+        links.time,
+        links.columns.numbers["amount"],
+        strict=True,
+    )
+    wording = np.array(["benign", "fraud", ""])[graph.entities.label]
+    return (
+        "source,target,time,amount\n" + "".join(f"{s},{t},{w:.0f},{a}\n" for s, t, w, a in rows),
+        "id,label\n"
+        + "".join(f"{key},{label}\n" for key, label in zip(keys, wording, strict=True)),
+    )

@@ -1,0 +1,93 @@
+"""GDS features against networkx, on graphs with parallel edges and self-loops."""
+
+import networkx as nx
+import numpy as np
+import pytest
+from neo4j.exceptions import ClientError
+
+from gds_pipelines import features
+from tests import graphs
+
+
+def messy_pairs(seed):
+    random = np.random.default_rng(seed)
+    pairs = (60 * random.random((260, 2)) ** 2).astype(int).tolist()
+    pairs += [pairs[0]] * 30 + [[3, 3]] * 9 + [[70, 71], [71, 70], [80, 80]]
+    return [(f"n{source}", f"n{target}") for source, target in pairs]
+
+
+def table(pairs):
+    return "source,target\n" + "".join(f"{source},{target}\n" for source, target in pairs)
+
+
+def column(found, feature):
+    return {key: entity[feature] for key, entity in found.items()}
+
+
+def groups(values):
+    return {frozenset(key for key in values if values[key] == v) for v in values.values()}
+
+
+def projections(client, name):
+    rows = client.read("CALL gds.graph.list() YIELD graphName RETURN graphName")
+    return [row["graphName"] for row in rows if name in row["graphName"]]
+
+
+@pytest.mark.parametrize("undirected", [False, True])
+def test_features_match_networkx(load, cli, client, name, undirected):
+    pairs = messy_pairs(seed=undirected)
+    # The shared threat type would join these two, if labels were projected.
+    load(table(pairs), *["--undirected"] * undirected, nodes="id,label\nalone,bad\nn70,bad\n")
+    assert cli("features", "--dataset", name).code == 0
+    found = graphs.entities(client, name)
+    multi = nx.MultiDiGraph(pairs + [pair[::-1] for pair in pairs] * undirected)
+    multi.add_node("alone")
+    simple = nx.Graph(multi)
+    simple.remove_edges_from(list(nx.selfloop_edges(simple)))
+
+    assert column(found, "inDegree") == dict(multi.in_degree)
+    assert column(found, "outDegree") == dict(multi.out_degree)
+    assert column(found, "degree") == dict(multi.out_degree if undirected else multi.degree)
+    assert column(found, "coreNumber") == nx.core_number(simple)
+    assert column(found, "triangles") == nx.triangles(simple)
+    assert column(found, "betweenness") == pytest.approx(
+        nx.betweenness_centrality(simple, normalized=False)
+    )
+    ranks = column(found, "pageRank")
+    assert {key: rank / sum(ranks.values()) for key, rank in ranks.items()} == pytest.approx(
+        nx.pagerank(multi, tol=1e-10, max_iter=500), rel=1e-3
+    )
+    assert groups(column(found, "component")) == set(
+        map(frozenset, nx.connected_components(simple))
+    )
+    reference = nx.community.modularity(simple, nx.community.louvain_communities(simple, seed=0))
+    assert nx.community.modularity(simple, groups(column(found, "community"))) > 0.9 * reference
+    assert projections(client, name) == []
+
+
+def test_features_depend_on_the_data_alone(cli, client, name, file):
+    pairs = messy_pairs(seed=2)
+    results = []
+    for dataset, parts in {name: [pairs], f"{name} split": [pairs[150:], pairs[149::-1]]}.items():
+        for part in parts:
+            cli("load", file(table(part)), "--dataset", dataset)
+        cli("features", "--dataset", dataset)
+        found = graphs.entities(client, dataset)
+        results.append([column(found, feature) for feature in features.FEATURES])
+    assert results[0] == results[1]
+
+
+@pytest.mark.parametrize(("events", "degree"), [("source,target\na,a\n", 2), (None, 0)])
+def test_graphs_without_partners_have_features(load, cli, client, name, events, degree):
+    load(events, nodes="id\na\n")
+    assert cli("features", "--dataset", name).code == 0
+    entity = graphs.entities(client, name)["a"]
+    assert (entity["degree"], entity["coreNumber"], entity["betweenness"]) == (degree, 0, 0)
+
+
+def test_projections_are_dropped_after_a_failure(load, client, name, file):
+    load(table(messy_pairs(seed=0)))
+    failing = file("RETURN 1 / 0", "failing.cypher")
+    with pytest.raises(ClientError, match="by zero"):
+        features.compute(client, name, [features.STEPS[0], failing])
+    assert projections(client, name) == []

@@ -1,0 +1,163 @@
+"""`train`, `run`, `runs` and `demo`, judged by what they leave in the database."""
+
+import itertools
+
+import pytest
+import torch
+
+from cypher import dataset as datasets
+from cypher.client import Client
+from cypher.text import query
+from gnn import publish
+from gnn.model import Model
+from gnn.pull import pull
+from gnn.tasks import nodes
+from graphwarden.database import Database
+from tests import graphs
+
+EVENTS, NODES = graphs.as_tables(graphs.community_graph())
+
+
+@pytest.fixture
+def train(load, cli, name):
+    load(EVENTS, nodes=NODES)
+    return lambda task, *flags: cli(
+        "train", task, "--dataset", name, "--device", "cpu", "--json", *flags
+    )
+
+
+def predicted_links(client, name):
+    return client.read(
+        """MATCH (s:Entity {dataset: $name})-[link:PREDICTED_LINK]->(t)
+        RETURN s.entityId AS source, t.entityId AS target, link.score AS score, link.rank AS rank,
+               link.runId AS runId, EXISTS { (s)-[:TRANSFERS_TO]->(t) } AS known
+        ORDER BY source, rank""",
+        name=name,
+    )
+
+
+def test_train_nodes_publishes_what_its_stored_model_scores(train, cli, client, name):
+    result = train("nodes").json
+    found = graphs.entities(client, name)
+    for entity in found.values():
+        flagged = entity["threatScore"] >= result["metrics"]["threshold"]
+        assert ("Flagged" in entity["labels"]) == ("flaggedSince" in entity) == flagged
+        assert "pageRank" in entity
+    assert 50 < result["flagged"] < 110
+    (row,) = client.read(query("runs/model"), runId=result["runId"])
+    graph = pull(client, datasets.require(client, name)).graph
+    scores = nodes.score(Model.from_bytes(row["model"]), graph, torch.device("cpu")).score
+    assert scores.tolist() == [found[key]["threatScore"] for key in graph.entities.keys]
+    (run,) = cli("runs", "--dataset", name, "--json").json
+    assert (run["status"], run["metrics"]) == ("published", result["metrics"])
+
+
+def test_retraining_keeps_history_and_ignores_earlier_predictions(train, cli, client, name):
+    train("nodes")
+    first = graphs.entities(client, name)
+    train("links")
+    cleared = min(first, key=lambda key: first[key]["threatScore"])
+    client.write(
+        "MATCH (e:Entity {dataset: $name, entityId: $key}) "
+        "SET e:Flagged, e.flaggedSince = datetime()",
+        name=name,
+        key=cleared,
+    )
+    cli("features", "--dataset", name)
+    train("nodes")
+    assert graphs.entities(client, name) == {
+        key: entity | {"previousScore": entity["threatScore"]} for key, entity in first.items()
+    }
+    runs = cli("runs", "--dataset", name, "--json").json
+    assert [run["status"] for run in runs] == ["published", "published", "superseded"]
+
+
+def test_train_links_replaces_the_forecast(train, client, name):
+    train("links", "--top", 3, "--limit", 0)
+    assert [link["rank"] for link in predicted_links(client, name)] == [1, 2, 3] * 300
+    run_id = train("links", "--limit", 50).json["runId"]
+    links = predicted_links(client, name)
+    assert [(link["runId"], link["known"]) for link in links] == [(run_id, False)] * 50
+    for _, group in itertools.groupby(links, lambda link: link["source"]):
+        ranks, scores = zip(*((link["rank"], link["score"]) for link in group), strict=True)
+        assert list(ranks) == list(range(1, len(ranks) + 1))
+        assert list(scores) == sorted(scores, reverse=True)
+
+
+def test_an_interrupted_publish_shows_and_is_finished_by_running_again(
+    train, cli, client, name, monkeypatch
+):
+    monkeypatch.setattr(publish, "ITEMS_PER_TRANSACTION", 100)
+    old = train("links", "--top", 2).json["runId"]
+    write, calls = Client.write_together, itertools.count()
+
+    def stop_at_the_third_chunk(self, batch):
+        if any("PREDICTED_LINK" in text for text, _ in batch) and next(calls) == 2:
+            raise KeyboardInterrupt
+        return write(self, batch)
+
+    with monkeypatch.context() as patch:
+        patch.setattr(Client, "write_together", stop_at_the_third_chunk)
+        assert train("links", "--top", 3).code == 130
+    by_source = itertools.groupby(predicted_links(client, name), lambda link: link["source"])
+    shapes = {tuple(link["runId"] == old for link in group) for _, group in by_source}
+    assert shapes == {(True, True), (False, False, False)}
+
+    def unfinished():
+        listed = cli("db", "status", "--json").json["datasets"]
+        return next(dataset["unfinished"] for dataset in listed if dataset["name"] == name)
+
+    assert unfinished() == ["train links"]
+    new = train("links", "--top", 3).json["runId"]
+    assert [link["runId"] for link in predicted_links(client, name)] == [new] * 900
+    assert unfinished() == []
+
+
+def test_no_publish_and_a_span_of_time(train, client, name):
+    whole, early = (train("links", "--no-publish", *span).json for span in ([], ["--until", 2999]))
+    assert whole["status"] == "evaluated"
+    assert early["metrics"]["examples"]["newLinks"] < 450 < 0.15 * 6000
+    assert early["metrics"] != whole["metrics"]
+    assert predicted_links(client, name) == []
+    assert "a step number" in train("nodes", "--since", "monday").refusal
+    assert "has no event" in train("nodes", "--since", 1e9).refusal
+
+
+def test_run_skips_what_the_data_cannot_support_and_train_refuses_it(cli, file, name):
+    outcome = cli("run", file("source,target\na,b\n"), "--dataset", name)
+    assert outcome.code == 0
+    assert "Skipped `train nodes`. No entity is labelled" in outcome.out
+    assert "Skipped `train links`. Forecasting links needs events at different times" in outcome.out
+    assert "20 threats and 20 benign" in cli("train", "nodes", "--dataset", name).refusal
+
+
+def test_demo_finds_what_degree_cannot_and_says_that_it_is_simulated(cli, file):
+    outcome = cli("demo")
+    assert outcome.code == 0
+    for expected in ("'demo' (simulated): nodes", "threat F1", "random forest", "/browser/"):
+        assert expected in outcome.out
+    assert "demo (simulated)" in cli("runs").out
+    assert "demo (simulated)" in cli("db", "status").out
+    links, scores = (run["metrics"] for run in cli("runs", "--dataset", "demo", "--json").json)
+    assert scores["baselines"]["degree alone"]["auprc"] < 0.5 < 0.7 < scores["auprc"]
+    assert links["recallAt10"] > 2 * max(b["recallAt10"] for b in links["baselines"].values())
+
+    own = ["load", file("source,target\na,b\n"), "--dataset", "demo"]
+    assert "holds simulated data" in cli(*own).refusal
+    cli("drop", "--dataset", "demo", "--yes")
+    assert cli(*own).code == 0
+    assert "holds your own data" in cli("demo").refusal
+    assert cli("drop", "--dataset", "demo", "--yes", "--json").json["entities"] == 2
+
+
+def test_demo_ignores_an_exported_server(command, monkeypatch, env_file):
+    chosen = []
+
+    def note_the_address(self, address=None):
+        chosen.append(address)
+        raise KeyboardInterrupt
+
+    monkeypatch.setattr(Database, "__init__", note_the_address)
+    monkeypatch.setenv("NEO4J_URI", "bolt://127.0.0.1:1")
+    command("demo")
+    assert chosen == [None]
