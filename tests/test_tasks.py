@@ -62,7 +62,7 @@ def test_tasks_import_without_the_driver():
 
 
 def test_unlabelled_threats_get_high_scores_even_beside_huge_and_missing_values():
-    graph = community_graph()
+    graph = community_graph(900, 18000)
     odd = np.resize([1e300, -1e300, np.nan, 0], len(graph.events))
     numbers = {**graph.events.columns.numbers, "odd": odd, "constant": np.ones(len(odd))}
     graph = replace(graph, events=replace(graph.events, columns=Columns(numbers)))
