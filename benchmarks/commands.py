@@ -4,9 +4,10 @@ import statistics
 
 from benchmarks.workbench import COMMAND, seconds, workbench
 from graphwarden.server.jars import fetch
+from graphwarden.server.settings import Stack
 
 if __name__ == "__main__":
-    fetch()
+    fetch(Stack().lock)
     with workbench(started=False) as bench:
         # An empty cache makes the first demo compile its kernels, as a new user's does.
         bench.environment["NUMBA_CACHE_DIR"] = str(bench.folder / "numba")

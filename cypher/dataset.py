@@ -11,6 +11,17 @@ from cypher.text import query
 
 BENIGN = "benign"
 
+# What Graphwarden computes, and so what no input may be called and no model may see.
+FEATURES = (
+    *("degree", "inDegree", "outDegree", "pageRank", "betweenness"),
+    *("coreNumber", "triangles", "community", "component"),
+)
+ENTITY_PROPERTIES = (
+    *("dataset", "entityId", "verdict", "wasEntity", *FEATURES),
+    *("threatScore", "previousScore", "predictedType", "reasons", "flaggedSince"),
+    *("forecastRisk", "forecastRole", "anomalyScore"),
+)
+
 TimeKind = Literal["datetime", "number"]
 
 
@@ -19,7 +30,7 @@ class Column:
     """A property from the input: how it is stored, and how models may use it."""
 
     name: str
-    type: Literal["number", "text"]
+    type: Literal["number", "text", "list"]
     use: Literal["number", "category", "none"]
 
 
@@ -31,13 +42,21 @@ class Dataset:
     dropping: bool = False
     simulated: bool = False
     undirected: bool = False
+    attached: bool = False
+    prefix: str = ""  # of every name that we write on an attached graph
     event_types: list[str] = field(default_factory=list)
     entity_kinds: list[str] = field(default_factory=list)
     threat_types: list[str] = field(default_factory=list)
     time_kind: TimeKind | None = None
     entity_time_kind: TimeKind | None = None
-    time_property: str = "time"
-    label_property: str = "label"
+    time_property: str | None = "time"
+    label_property: str | None = "label"
+    # How an attached graph's labels read. Loading stores labels in their final form instead.
+    label_values: dict[str, str] = field(default_factory=dict)
+    threat_label: str | None = None
+    benign_kinds: list[str] = field(default_factory=list)  # benign unless they have `threat_label`
+    events_have_labels: bool = False
+    scored_kinds: list[str] = field(default_factory=list)  # empty for all
     duration_property: str | None = None
     event_columns: list[Column] = field(default_factory=list)
     entity_columns: list[Column] = field(default_factory=list)
@@ -56,7 +75,7 @@ class Dataset:
         return query("dataset/save"), {"name": self.name, "properties": properties}
 
 
-_AS_JSON = ("event_columns", "entity_columns", "settings")
+_AS_JSON = ("event_columns", "entity_columns", "label_values", "settings")
 
 
 def find(client: Client, name: str) -> Dataset | None:
@@ -64,6 +83,8 @@ def find(client: Client, name: str) -> Dataset | None:
     if not rows:
         return None
     stored = rows[0]["properties"]
+    if "revision" not in stored:
+        raise InputError(f"A :Dataset node that is not ours is named {name!r}. Use another name.")
     values = {
         key: json.loads(stored[_camel_case(key)]) if key in _AS_JSON else stored[_camel_case(key)]
         for key in Dataset.__dataclass_fields__
@@ -71,6 +92,8 @@ def find(client: Client, name: str) -> Dataset | None:
     }
     for key in ("event_columns", "entity_columns"):
         values[key] = [Column(**column) for column in values.get(key, [])]
+    for key in ("time_property", "label_property"):  # Neo4j stores no nulls
+        values.setdefault(key, None)
     return Dataset(**values)
 
 
@@ -80,6 +103,12 @@ def require(client: Client, name: str) -> Dataset:
     names = ", ".join(repr(row["name"]) for row in client.read(query("dataset/list")))
     remedy = f"The datasets here are {names}." if names else "Create it with `graphwarden load`."
     raise InputError(f"There is no dataset named {name!r}. {remedy}")
+
+
+def require_unused(client: Client, name: str, prefix: str = "") -> None:
+    """A new dataset must not take in nodes of the user's that happen to carry its name."""
+    if not prefix and client.read(query("dataset/foreign"), name=name):
+        raise InputError(f"Nodes that are not ours have `dataset: {name!r}`. Use another name.")
 
 
 def new_id() -> str:

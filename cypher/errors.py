@@ -13,6 +13,14 @@ class InputError(GraphwardenError):
     exit_code = 2
 
 
+class NothingToLoadError(InputError):
+    """A file that is empty or in no known format. In a folder, it is skipped."""
+
+
+class OtherLogError(NothingToLoadError):
+    """A sensor's log of a kind that we do not read. Among other files, it is skipped."""
+
+
 class UnsupportedTaskError(InputError):
     """The data cannot support this task. `run` skips the task and says why."""
 

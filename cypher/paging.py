@@ -32,12 +32,12 @@ def in_parallel(work: Callable[[T], R], items: Iterable[T]) -> Iterator[R]:
             yield running.popleft().result()
 
 
-def entity_ids(client: Client, dataset: str) -> list[int]:
+def entity_ids(client: Client, dataset: str, prefix: str = "") -> list[int]:
     """Return the internal ids of the dataset's entities, in store order."""
     ids: list[int] = []
     while True:
         (row,) = client.read(
-            query("dataset/entity_ids"),
+            query("dataset/entity_ids", prefix),
             dataset=dataset,
             after=ids[-1] if ids else -1,
             size=_ID_PAGE,

@@ -14,7 +14,7 @@ Slot = str | Sequence[str] | Mapping[str, str]
 _TOKEN = re.compile(
     r"""//[^\n]*|/\*.*?\*/|'(?:\\.|[^'\\])*'|"(?:\\.|[^"\\])*"|`[^`]*`|.""", re.DOTALL
 )
-_SLOT = re.compile(r"<<(\w+)(\|?)>>")
+_SLOT = re.compile(r"<<(our )?(\w+)(\|?)>>")
 
 
 def quote(name: str) -> str:
@@ -34,9 +34,16 @@ def statements(script: str) -> list[str]:
     return [statement.strip() for statement in found if statement.strip()]
 
 
-def query(name: str, **slots: Slot) -> str:
-    """Return `queries/NAME.cypher` with each `<<slot>>` filled by quoted names."""
-    return _SLOT.sub(lambda match: _fill(slots[match[1]], match[2] or ":"), _read(name))
+def query(name: str, prefix: str = "", **slots: Slot) -> str:
+    """Return `queries/NAME.cypher` with each `<<slot>>` filled by quoted names.
+
+    `<<our x>>` is the name x as Graphwarden writes it on a dataset with this prefix.
+    """
+
+    def filled(slot: re.Match[str]) -> str:
+        return quote(prefix + slot[2]) if slot[1] else _fill(slots[slot[2]], slot[3] or ":")
+
+    return _SLOT.sub(filled, _read(name))
 
 
 @cache

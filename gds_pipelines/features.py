@@ -10,10 +10,6 @@ from cypher.client import Client
 from cypher.progress import tracked
 from cypher.text import statements
 
-FEATURES = [
-    *("degree", "inDegree", "outDegree", "pageRank", "betweenness"),
-    *("coreNumber", "triangles", "community", "component"),
-]
 *STEPS, RELEASE = sorted((Path(__file__).parent / "scripts").glob("*.cypher"))
 
 

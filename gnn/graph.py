@@ -12,6 +12,8 @@ from scipy import sparse
 Array = NDArray[Any]
 
 UNKNOWN, BENIGN, THREAT = -1, 0, 1
+# Category columns that hold an entity's kind and an event's type, where a dataset has several.
+KIND, TYPE = "(kind)", "(type)"
 
 
 @dataclass(frozen=True)
@@ -50,6 +52,13 @@ class Entities:
     columns: Columns = field(default_factory=Columns)
     centralities: Mapping[str, Array] = field(default_factory=dict)  # from GDS, on all events
     label_from_events: Array | None = None
+    scored_kinds: tuple[str, ...] = ()  # empty for all
+
+    @property
+    def is_scored(self) -> Array:
+        if self.scored_kinds and KIND in self.columns.categories:
+            return self.columns.categories[KIND].isin(list(self.scored_kinds))
+        return np.ones(len(self), bool)
 
     def __len__(self) -> int:
         return len(self.keys)
@@ -57,7 +66,11 @@ class Entities:
 
 @dataclass(frozen=True)
 class Events:
-    """Times are epoch seconds or step numbers. An event is `known` once it has ended."""
+    """Times are epoch seconds or step numbers. An event is `known` once it has ended.
+
+    A standing fact among timed events, such as a client's phone, has time NaN and is known from
+    minus infinity.
+    """
 
     source: Array
     target: Array
@@ -89,13 +102,31 @@ class Graph:
     def between(self, since: float, until: float) -> "Graph":
         """Keep the events known in this span, and nothing that was derived from the others."""
         assert self.events.known is not None
-        events = self.events[(since <= self.events.known) & (self.events.known <= until)]
-        label = self.entities.label
-        if events.label is not None and self.entities.label_from_events is not None:
-            derived = np.full_like(label, UNKNOWN)
-            np.maximum.at(derived, events.source, events.label)
-            label = np.where(self.entities.label_from_events, derived, label)
-        return Graph(replace(self.entities, label=label, centralities={}), events, self.undirected)
+        known, entities = self.events.known, self.entities
+        events = self.events[((since <= known) & (known <= until)) | np.isinf(known)]
+        unaided = replace(entities, centralities={})
+        if events.label is None or entities.label_from_events is None:
+            return Graph(unaided, events, self.undirected)
+        unaided = replace(
+            unaided, label=np.where(entities.label_from_events, UNKNOWN, entities.label)
+        )
+        return Graph(unaided, events, self.undirected).with_labels_from_events(
+            entities.label_from_events
+        )
+
+    def with_labels_from_events(self, among: Array | None = None) -> "Graph":
+        """Give entities, by default the unlabelled, the worst label of the events they start."""
+        entities = self.entities
+        if self.events.label is None or self.undirected:
+            return self
+        among = entities.label == UNKNOWN if among is None else among
+        derived = np.full_like(entities.label, UNKNOWN)
+        np.maximum.at(derived, self.events.source, self.events.label)
+        label = np.where(among, derived, entities.label)
+        earlier = False if entities.label_from_events is None else entities.label_from_events
+        return replace(
+            self, entities=replace(entities, label=label, label_from_events=among | earlier)
+        )
 
     @cached_property
     def directions(self) -> dict[str, Events]:

@@ -7,7 +7,7 @@ from gnn.graph import Array
 
 @dataclass(frozen=True)
 class EntityScores:
-    score: Array
+    score: Array  # NaN for a kind that is not scored
     flagged: Array
 
 

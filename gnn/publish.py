@@ -47,16 +47,21 @@ def _record(run: dict[str, Any], status: str) -> Statement:
 
 def _writes(pulled: Pulled, predictions: EntityScores | Links, span: slice) -> Iterator[Statement]:
     ids, keys = pulled.node_ids, pulled.graph.entities.keys
+    prefix = pulled.prefix
     if isinstance(predictions, EntityScores):
+        scores = predictions.score[span]
         columns = {
             "ids": ids[span],
             "keys": keys[span],
-            "scores": predictions.score[span],
+            "scores": np.where(np.isnan(scores), np.array(None), scores),
             "flagged": predictions.flagged[span],
         }
-        yield query("publish/scores"), {name: array.tolist() for name, array in columns.items()}
+        yield (
+            query("publish/scores", prefix),
+            {name: array.tolist() for name, array in columns.items()},
+        )
         return
-    yield query("publish/clear_links"), {"ids": ids[span].tolist()}
+    yield query("publish/clear_links", prefix), {"ids": ids[span].tolist()}
     links = slice(*np.searchsorted(predictions.source, [span.start, span.stop]))
     ends, positions = np.unique(
         np.stack([predictions.source[links], predictions.target[links]]), return_inverse=True
@@ -69,4 +74,4 @@ def _writes(pulled: Pulled, predictions: EntityScores | Links, span: slice) -> I
         "scores": predictions.score[links],
         "ranks": predictions.rank[links],
     }
-    yield query("publish/links"), {name: array.tolist() for name, array in columns.items()}
+    yield query("publish/links", prefix), {name: array.tolist() for name, array in columns.items()}

@@ -1,8 +1,7 @@
 """Reading the subgraph that GDS projects, one list per column, in bounded pages."""
 
-from collections.abc import Iterable, Iterator
-from dataclasses import dataclass
-from typing import Any
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
 
 import numpy as np
 import pyarrow as pa
@@ -10,11 +9,22 @@ import pyarrow as pa
 from cypher import dataset as datasets
 from cypher.client import Client
 from cypher.dataset import Column, Dataset, TimeKind
-from cypher.paging import entity_ids, in_parallel, pages
-from cypher.text import query, quote
-from gnn.graph import BENIGN, THREAT, UNKNOWN, Array, Categorical, Columns, Entities, Events, Graph
-
-CELLS_PER_PAGE = 200_000
+from cypher.paging import entity_ids, pages
+from cypher.text import query
+from gnn.graph import (
+    BENIGN,
+    KIND,
+    THREAT,
+    TYPE,
+    UNKNOWN,
+    Array,
+    Categorical,
+    Columns,
+    Entities,
+    Events,
+    Graph,
+)
+from gnn.selection import CELLS_PER_PAGE, Selection
 
 _GDS_NUMBERS = ("pageRank", "betweenness", "coreNumber", "triangles")
 _GDS_GROUPS = ("community", "component")
@@ -24,57 +34,7 @@ _GDS_GROUPS = ("community", "component")
 class Pulled:
     graph: Graph
     node_ids: Array  # each entity's internal id, for writing back
-
-
-class _Selection:
-    """The columns of one query. `collect` drops nulls, so each has a stand-in for them."""
-
-    def __init__(self) -> None:
-        self.expressions: dict[str, str] = {}
-        self._types: dict[str, pa.DataType] = {}
-
-    def identifier(self, key: str, variable: str) -> None:
-        self.expressions[key], self._types[key] = f"collect(id({variable}))", pa.int64()
-
-    def number(self, key: str, value: str) -> None:
-        self.expressions[key], self._types[key] = f"collect(coalesce({value}, NaN))", pa.float64()
-
-    def text(self, key: str, value: str) -> None:
-        self.expressions[key] = f"collect(coalesce({value}, ''))"
-        self._types[key] = pa.large_string()
-
-    def label(self, name: str) -> None:
-        self.text("label", f"toLower(toStringOrNull(e.{quote(name)}))")
-
-    def time(self, name: str, kind: TimeKind) -> None:
-        value = f"e.{quote(name)}"
-        self.number("time", f"{value}.epochMillis" if kind == "datetime" else value)
-
-    def features(self, columns: list[Column]) -> None:
-        for column in columns:
-            add = self.text if column.type == "text" else self.number
-            add(f"column {column.name}", f"e.{quote(column.name)}")
-
-    def fetch(
-        self, client: Client, requests: Iterable[tuple[str, list[int]]], dataset: Dataset
-    ) -> pa.Table:
-        def page(request: tuple[str, list[int]]) -> pa.RecordBatch:
-            text = query(request[0], columns=self.expressions, types=dataset.event_types)
-            (row,) = client.read(text, ids=request[1], dataset=dataset.name)
-            return pa.record_batch(
-                {key: _array(row["columns"][key], kind) for key, kind in self._types.items()}
-            )
-
-        return pa.Table.from_batches(in_parallel(page, requests), pa.schema(self._types))
-
-    @property
-    def page_size(self) -> int:
-        return max(CELLS_PER_PAGE // len(self.expressions), 1)
-
-
-def _array(values: list[Any], kind: pa.DataType) -> pa.Array:
-    # NumPy rounds the integers that a float cannot hold, where Arrow would refuse them.
-    return pa.array(np.array(values, np.float64) if kind == pa.float64() else values, kind)
+    prefix: str
 
 
 def pull(
@@ -82,25 +42,35 @@ def pull(
 ) -> Pulled:
     """The arrays' order depends on the data alone, never on where Neo4j stored it."""
     entities, node_ids = _entities(client, dataset, with_columns)
-    events = _events(client, dataset, node_ids, with_columns, with_event_labels)
-    return Pulled(Graph(entities, events, dataset.undirected), node_ids)
+    with_labels = with_event_labels or (with_columns and dataset.events_have_labels)
+    events = _events(client, dataset, entities, node_ids, with_columns, with_labels)
+    graph = Graph(entities, events, dataset.undirected)
+    # Loading has derived labels already. An attached graph is never written to for that.
+    return Pulled(
+        graph.with_labels_from_events() if dataset.attached else graph, node_ids, dataset.prefix
+    )
 
 
 def _entities(client: Client, dataset: Dataset, with_columns: bool) -> tuple[Entities, Array]:
     columns = _used(dataset.entity_columns) if with_columns else []
     with_gds = with_columns and dataset.has_fresh_features
-    selection = _Selection()
+    selection = Selection(dataset)
     selection.identifier("id", "e")
-    selection.text("key", "e.entityId")
-    selection.label(dataset.label_property)
-    selection.text("origin", "CASE WHEN e.label = e.loadedLabel THEN e.labelSource END")
+    selection.text("key", selection.ours("entityId"))
+    selection.label(of_entities=True)
+    origin = (
+        "null" if dataset.attached else "CASE WHEN e.label = e.loadedLabel THEN e.labelSource END"
+    )
+    selection.text("origin", origin)
     selection.features(columns)
+    if len(dataset.entity_kinds) > 1:
+        selection.text(KIND, "[kind IN $kinds WHERE kind IN labels(e)][0]")
     if dataset.entity_time_kind:
-        selection.time(dataset.time_property, dataset.entity_time_kind)
+        selection.time(dataset.entity_time_kind)
     for name in (*_GDS_NUMBERS, *_GDS_GROUPS) if with_gds else ():
-        selection.number(name, f"e.{name}")
-    id_pages = pages(entity_ids(client, dataset.name), selection.page_size)
-    table = selection.fetch(client, (("pull/entities", ids) for ids in id_pages), dataset)
+        selection.number(name, selection.ours(name))
+    id_pages = pages(entity_ids(client, dataset.name, dataset.prefix), selection.page_size)
+    table = selection.fetch(client, (("pull/entities", ids) for ids in id_pages))
     table = table.sort_by("key")
     centralities = {name: table[name].to_numpy() for name in _GDS_NUMBERS if with_gds}
     for name in _GDS_GROUPS if with_gds else ():
@@ -113,43 +83,57 @@ def _entities(client: Client, dataset: Dataset, with_columns: bool) -> tuple[Ent
         time=_time(table, dataset.entity_time_kind),
         columns=_columns(table, columns),
         centralities=centralities,
+        scored_kinds=tuple(dataset.scored_kinds),
         label_from_events=_categorical(table["origin"]).isin(["events"]),
     )
     return entities, table["id"].to_numpy()
 
 
 def _events(
-    client: Client, dataset: Dataset, node_ids: Array, with_columns: bool, with_labels: bool
+    client: Client,
+    dataset: Dataset,
+    entities: Entities,
+    node_ids: Array,
+    with_columns: bool,
+    with_labels: bool,
 ) -> Events:
     columns = [
         column
         for column in _used(dataset.event_columns)
         if with_columns or column.name == dataset.duration_property
     ]
-    selection = _Selection()
+    selection = Selection(dataset)
     selection.identifier("source", "source")
     selection.identifier("target", "target")
     selection.features(columns)
+    if len(dataset.event_types) > 1:
+        selection.text(TYPE, "type(e)")
     if dataset.time_kind:
-        selection.time(dataset.time_property, dataset.time_kind)
+        selection.time(dataset.time_kind)
     if with_labels:
-        selection.label(dataset.label_property)
+        selection.label(of_entities=False)
     by_id = np.argsort(node_ids)
     sorted_ids = node_ids[by_id]
     requests = _event_pages(client, dataset, sorted_ids.tolist(), selection.page_size)
-    table = selection.fetch(client, requests if dataset.event_types else [], dataset)
+    table = selection.fetch(client, requests if dataset.event_types else [])
     source, target = (
         by_id[np.searchsorted(sorted_ids, table[end].to_numpy()).clip(max=len(by_id) - 1)]
         for end in ("source", "target")
     )
-    # Users may add relationships of their own: to other nodes, or without a time.
-    usable = node_ids[target] == table["target"].to_numpy()
+    usable = node_ids[target] == table["target"].to_numpy()  # some lead out of the dataset
     own = _columns(table, columns)
+    if types := own.categories.get(TYPE):  # number them in the dataset's order
+        codes = np.array([dataset.event_types.index(name) for name in types.values], int)
+        ordered = Categorical(codes[types.codes], tuple(dataset.event_types))
+        own = replace(own, categories={**own.categories, TYPE: ordered})
     time = known = _time(table, dataset.time_kind)
     if time is not None:
-        usable &= ~np.isnan(time)
-        if dataset.duration_property and dataset.duration_property in own.numbers:
-            known = time + np.fmax(own.numbers[dataset.duration_property], 0)
+        if dataset.attached and entities.time is not None:  # a transaction node holds the time
+            time = np.where(
+                np.isnan(time), np.fmax(entities.time[source], entities.time[target]), time
+            )
+        durations = own.numbers.get(dataset.duration_property or "", 0)
+        known = np.where(np.isnan(time), -np.inf, time + np.fmax(durations, 0))
     pair = source * len(node_ids) + target
     order = np.argsort(pair) if known is None else np.lexsort((pair, known))
     label = _label(table) if with_labels else None
@@ -192,10 +176,10 @@ def _time(table: pa.Table, kind: TimeKind | None) -> Array | None:
 
 def _columns(table: pa.Table, columns: list[Column]) -> Columns:
     values = {column: table[f"column {column.name}"] for column in columns}
-    return Columns(
-        {column.name: values[column].to_numpy() for column in columns if column.use == "number"},
-        {column.name: _categorical(values[column]) for column in columns if column.use != "number"},
-    )
+    numbers = {c.name: values[c].to_numpy() for c in columns if c.use == "number"}
+    categories = {c.name: values[c] for c in columns if c.use == "category"}
+    categories |= {name: table[name] for name in (KIND, TYPE) if name in table.column_names}
+    return Columns(numbers, {name: _categorical(found) for name, found in categories.items()})
 
 
 def _categorical(values: pa.ChunkedArray) -> Categorical:

@@ -104,6 +104,7 @@ def _digest(graph: Graph, predictions: EntityScores | Links) -> dict[str, Any]:
                 for link in best[:_SHOWN]
             ],
         }
+    best = best[~np.isnan(predictions.score[best])]
     undecided = graph.entities.label == UNKNOWN
     return {
         "scored": len(best),

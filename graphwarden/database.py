@@ -74,6 +74,8 @@ class Database:
         }
 
     def query(self, cypher: str, parameters: dict[str, Any], *, write: bool = False) -> list[Row]:
+        if self.embedded and write:  # so that users' own graphs start from the finished schema
+            self.require_schema()
         try:
             return self.client.run_once(cypher, parameters, write=write)
         except ClientError as error:

@@ -9,17 +9,17 @@ from pathlib import Path
 from typing import Any
 
 from cypher import dataset as datasets
-from cypher.errors import GraphwardenError, InputError, UnsupportedTaskError
+from cypher.errors import InputError, UnsupportedTaskError
 from cypher.lock import dataset_lock, holding
 from gnn.options import TASKS, TrainOptions
 from graphwarden.database import Database
 from loader import removal
-from loader.options import LoadOptions
+from loader.options import AttachOptions, LoadOptions
 
 log = logging.getLogger("graphwarden")
 
 _LONGEST_NAME = 100
-_NO_GDS = "This server has no Graph Data Science plugin"
+_NO_GDS = "This server has no Graph Data Science plugin, so there are no centralities."
 
 
 class Pipeline:
@@ -37,14 +37,21 @@ class Pipeline:
 
         return load(self._client, self.name, files, nodes, options, simulated=simulated)
 
+    def attach(self, options: AttachOptions) -> dict[str, Any]:
+        from loader.attach.membership import attach
+
+        return attach(self._client, self.name, options)
+
     def features(self) -> dict[str, Any]:
-        dataset = datasets.require(self._client, self.name)
+        dataset = self._current()
         if not self._database.has_gds():
-            raise GraphwardenError(f"{_NO_GDS}. Install it, or train without the centralities.")
-        from gds_pipelines.features import FEATURES, compute
+            log.warning(_NO_GDS)
+            return {"dataset": self.name, "simulated": dataset.simulated, "features": []}
+        from gds_pipelines.features import compute
 
         compute(self._client, self.name)
-        return {"dataset": self.name, "simulated": dataset.simulated, "features": FEATURES}
+        names = [dataset.prefix + name for name in datasets.FEATURES]
+        return {"dataset": self.name, "simulated": dataset.simulated, "features": names}
 
     def train(self, task: str, options: TrainOptions) -> dict[str, Any]:
         return self._train([task], options, skip_unsupported=False)[0]
@@ -75,11 +82,21 @@ class Pipeline:
                 results.append({"task": task, "status": "skipped", "reason": str(error)})
         return results
 
+    def _current(self) -> datasets.Dataset:
+        """Return the dataset, after taking in what the user has added to an attached graph."""
+        dataset = datasets.require(self._client, self.name)
+        if not dataset.attached:
+            return dataset
+        from loader.attach.membership import catch_up
+
+        catch_up(self._client, dataset)
+        return datasets.require(self._client, self.name)
+
     def _refresh_features(self, first_task: str) -> None:
-        if datasets.require(self._client, self.name).has_fresh_features:
+        if self._current().has_fresh_features:
             return
         if not self._database.has_gds():
-            log.warning("%s, so the models do without the centralities.", _NO_GDS)
+            log.warning(_NO_GDS)
             return
         from gds_pipelines.features import compute
 

@@ -4,37 +4,41 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from cypher.dataset import Column, Dataset, TimeKind
-from cypher.errors import InputError
+from cypher.errors import InputError, NothingToLoadError
 from loader import columns
+from loader.ids import id_sql
 from loader.labels import label_sql
 from loader.options import LoadOptions, flag
-from loader.raw import RawTable, find_column, fold, literal
+from loader.raw import Layout, RawTable, find_column, fold, literal
 from loader.times import time_sql
-
-MAX_ID_CHARACTERS = 1_000  # Neo4j cannot index much longer keys
 
 # Each role, and the option that names its column. Without it, the role is the column's name.
 EVENT_ROLES = {"source": "source", "target": "target", "time": "time", "label": "label"}
 ENTITY_ROLES = {"id": "node_id", "time": "node_time", "label": "node_label"}
 _KEY_ROLES = ("source", "target", "id")
+_OTHER_TIME_NAMES = ["timestamp", "datetime", "date"]
 _MONEY_WORDS = ("amount", "value", "amt")
 _TIME_WORDING = {"datetime": "dates", "number": "step numbers", None: "no time"}
 
 
 @dataclass
 class CheckedTable:
-    """`table` has `row`, a column for each role, and `p0`, `p1`, ... for `properties`."""
+    """`table` has `row`, a column for each role, and `p0`, `p1`, ... for `properties`.
 
-    file: str
+    Its `grp` is each row's kind or event type, one of `groups`.
+    """
+
     table: str
-    format: str
+    layout: Layout
     roles: dict[str, str]
+    kind: str  # of the entities that only events mention
+    dropped: dict[str, int]
+    records: int | None
+    groups: list[str] = field(default_factory=list)
     properties: list[Column] = field(default_factory=list)
     left_out: dict[str, str] = field(default_factory=dict)
     labels: dict[str, int] = field(default_factory=dict)
     time_range: tuple[Any, Any] = (None, None)
-    kind: str = ""
-    event_type: str = ""
 
     def reading(self) -> dict[str, Any]:
         """What must stay the same for a second load of the file to be the same load."""
@@ -55,21 +59,30 @@ class Checker:
             (option, name) for option in ("ignore", "text") for name in getattr(said, option)
         }
 
-    def events(self, raw: RawTable) -> CheckedTable:
+    def check(self, raw: RawTable) -> CheckedTable:
+        return self._events(raw) if raw.layout.holds == "events" else self._entities(raw)
+
+    def _events(self, raw: RawTable) -> CheckedTable:
         dataset = self.dataset
-        checked = self._check(raw, EVENT_ROLES, dataset.event_columns, "time_kind")
-        if dataset.event_types and dataset.time_kind and "time" not in checked.roles:
-            raise self._mixed_times(raw, dataset.time_kind, None)
+        undirected = bool(self.options.undirected or raw.layout.undirected)
+        if dataset.event_types and undirected and not dataset.undirected:
+            raise InputError(
+                f"{raw.file}: is undirected, but dataset {dataset.name!r} is directed. "
+                "Load it into another dataset."
+            )
+        dataset.undirected |= undirected
         is_money = any(word in fold(name) for name in raw.cells for word in _MONEY_WORDS)
         guess = "TRANSFERS_TO" if is_money else "COMMUNICATES_WITH"
-        checked.event_type = raw.layout.event_type or [*dataset.event_types, guess][0]
-        if checked.event_type not in dataset.event_types:
-            dataset.event_types.append(checked.event_type)
+        event_type = raw.layout.event_type or _usual(dataset.event_types, guess)
+        checked = self._check(raw, EVENT_ROLES, dataset.event_columns, "time_kind", event_type)
+        if dataset.event_types and dataset.time_kind and "time" not in checked.roles:
+            raise self._mixed_times(raw, dataset.time_kind, None)
+        dataset.event_types += [name for name in checked.groups if name not in dataset.event_types]
         if raw.layout.duration in [column.name for column in checked.properties]:
             dataset.duration_property = raw.layout.duration
         return checked
 
-    def entities(self, raw: RawTable) -> CheckedTable:
+    def _entities(self, raw: RawTable) -> CheckedTable:
         checked = self._check(raw, ENTITY_ROLES, self.dataset.entity_columns, "entity_time_kind")
         conflict = raw.db.execute(
             f"""SELECT min(row), max(row), id FROM (
@@ -85,22 +98,29 @@ class Checker:
         """Refuse names that matched no column, as a misspelt --ignore would leak a column."""
         for option, name in sorted(self._unmatched):
             raise InputError(f"{flag(option)} {name}: none of the files has such a column.")
-        if self.dataset.revision and self.said.undirected and not self.dataset.undirected:
-            raise InputError(
-                f"Dataset {self.dataset.name!r} is directed. Load undirected files into another."
-            )
-        self.dataset.undirected = bool(self.options.undirected)
         self.dataset.settings["load"] = self.options.said()
 
     def _check(
-        self, raw: RawTable, roles: dict[str, str], known: list[Column], time_field: str
+        self,
+        raw: RawTable,
+        roles: dict[str, str],
+        known: list[Column],
+        time_field: str,
+        event_type: str | None = None,
     ) -> CheckedTable:
         ignored = self._named(raw, "ignore")
         found = self._roles(raw, roles, ignored)
-        checked = CheckedTable(raw.file, f"{raw.table}_checked", raw.layout.format, found)
-        selected = {role: self._key(raw, found[role]) for role in _KEY_ROLES if role in found}
         if not raw.fetch("1", "LIMIT 1"):
-            raise InputError(f"{raw.file}: has no data rows.")
+            what = "".join(f" It holds {count:,} {name}." for name, count in raw.dropped.items())
+            raise NothingToLoadError(f"{raw.file}: has no data rows.{what}")
+        keys = raw.sample(found.get("source") or found["id"])
+        guess = "Host" if 2 * sum(map(columns.is_address, keys)) > len(keys) else "Account"
+        kind = raw.layout.kind or _usual(self.dataset.entity_kinds, guess)
+        checked = CheckedTable(
+            f"{raw.table}_checked", raw.layout, found, kind, raw.dropped, raw.records
+        )
+        selected = {role: id_sql(raw, found[role]) for role in _KEY_ROLES if role in found}
+        selected["grp"] = raw.group or literal(event_type or kind)
         selected["time"], selected["label"] = "NULL::BIGINT", "NULL::VARCHAR"
         if "time" in found:
             selected["time"] = self._time(raw, found["time"], time_field)
@@ -120,11 +140,13 @@ class Checker:
         (checked.time_range,) = raw.db.execute(
             f"SELECT min(time), max(time) FROM {checked.table}"
         ).fetchall()
-        keys = raw.sample(found.get("source") or found["id"])
-        guess = "Host" if 2 * sum(map(columns.is_address, keys)) > len(keys) else "Account"
-        checked.kind = raw.layout.kind or [*self.dataset.entity_kinds, guess][0]
-        if checked.kind not in self.dataset.entity_kinds:
-            self.dataset.entity_kinds.append(checked.kind)
+        groups = raw.db.execute(f"SELECT DISTINCT grp FROM {checked.table} ORDER BY 1").fetchall()
+        checked.groups = [name for (name,) in groups]
+        # A table of facts comes with its own table of their ends.
+        kinds = checked.groups if "id" in found else [] if raw.group else [kind]
+        self.dataset.entity_kinds += [
+            name for name in kinds if name not in self.dataset.entity_kinds
+        ]
         raw.db.execute(f"DROP TABLE {raw.table}")
         return checked
 
@@ -137,12 +159,17 @@ class Checker:
     def _roles(self, raw: RawTable, roles: dict[str, str], ignored: set[str]) -> dict[str, str]:
         names = list(raw.cells)
         found: dict[str, str] = {}
+        claimed = {find_column(names, getattr(self.said, name) or "") for name in roles.values()}
         for role, option in roles.items():
             said = getattr(self.said, option)
             usual = [raw.layout.roles.get(option), getattr(self.options, option), role]
+            if raw.layout.format == "table without a header":  # its declared roles are a guess
+                usual = usual[1::-1]
+            usual += _OTHER_TIME_NAMES if option == "time" else []
             matches = (find_column(names, name) for name in filter(None, [said] if said else usual))
             column = next(filter(None, matches), None)
-            if column and (said or role in _KEY_ROLES or column not in ignored):
+            is_taken = column in ignored or column in claimed
+            if column and (said or role in _KEY_ROLES or not is_taken):
                 found[role] = column
             elif said or role in _KEY_ROLES:
                 raise InputError(
@@ -154,21 +181,6 @@ class Checker:
             uses = ", ".join(f"{column!r} as {role}" for role, column in found.items())
             raise InputError(f"{raw.file}: one column has two roles ({uses}). Give each its own.")
         return found
-
-    def _key(self, raw: RawTable, column: str) -> str:
-        cell = raw.cells[column]
-        raw.refuse_any(
-            column,
-            f"{cell} IS NULL OR length({cell}) > {MAX_ID_CHARACTERS}",
-            f"but every row needs an id of 1 to {MAX_ID_CHARACTERS:,} characters there. "
-            "Mend or remove the row.",
-        )
-        raw.refuse_any(
-            column,
-            f"{cell} = {literal(column)}",
-            "which repeats the header. Remove the row, or load the joined files one by one.",
-        )
-        return f"nfc_normalize({cell})"
 
     def _time(self, raw: RawTable, column: str, time_field: str) -> str:
         known: TimeKind | None = getattr(self.dataset, time_field)
@@ -202,7 +214,7 @@ class Checker:
                 name = f"input_{name}"
             judged = next((other for other in known if other.name == name), None)
             if judged is None:
-                judged = columns.judge(raw, column, name, column in as_text)
+                judged = columns.judge_in_table(raw, column, name, column in as_text)
                 if judged is None:
                     checked.left_out[column] = "it is empty"
                     continue
@@ -217,3 +229,8 @@ class Checker:
             )
             checked.properties.append(judged)
         return selected
+
+
+def _usual(known: list[str], guess: str) -> str:
+    """A table that does not say takes its dataset's only kind or event type."""
+    return known[0] if len(known) == 1 else guess

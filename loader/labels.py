@@ -2,6 +2,7 @@
 
 import unicodedata
 from collections import Counter
+from collections.abc import Callable
 
 from cypher.dataset import BENIGN
 from cypher.errors import InputError
@@ -23,39 +24,56 @@ _NEGATIONS = ("not ", "not_", "not-", "non-", "non_", "non ", "no ", "no_", "non
 def label_sql(
     raw: RawTable, column: str, options: LoadOptions, threat_types: list[str]
 ) -> tuple[str, Counter[str]]:
-    """Return SQL for the label, and its counts. New threat types join `threat_types`."""
+    """Return SQL for the label, and its counts."""
     cell = raw.cells[column]
     values = raw.fetch(
         f"{cell}, count(*), min(row)",
         f"WHERE {cell} IS NOT NULL GROUP BY 1 ORDER BY 2 DESC, 1 LIMIT {MAX_LABELS + 1}",
     )
+    rows = {value: row for value, _, row in values}
+    labels = interpret(
+        list(rows),
+        options,
+        threat_types,
+        lambda value, cause: raw.error(column, rows[value], value, cause),
+    )
+    counts: Counter[str] = Counter()
+    for value, count, _ in values:
+        if value in labels:
+            counts[labels[value]] += count
+    cases = " ".join(f"WHEN {literal(old)} THEN {literal(new)}" for old, new in labels.items())
+    return f"CASE {cell} {cases} END" if cases else "NULL::VARCHAR", counts
+
+
+def interpret(
+    values: list[str],
+    options: LoadOptions,
+    threat_types: list[str],
+    refusal: Callable[[str, str], InputError],
+) -> dict[str, str]:
+    """Map the values, commonest first, that are labels. New types join `threat_types`."""
     if len(values) > MAX_LABELS:
-        raise InputError(
-            f"{raw.file}: column {column!r} has over {MAX_LABELS:,} different values, so it is "
-            "no label. Name the right column, or leave this one out with --ignore."
+        raise refusal(
+            values[-1],
+            f"and over {MAX_LABELS:,} other values, so it is no label. Name the right one, or "
+            "leave this one out with --ignore.",
         )
     said_benign, said_unknown = set(map(_key, options.benign)), set(map(_key, options.unknown))
     benign = said_benign | (_BENIGN_WORDS | (set() if said_benign else _NO)) - said_unknown
     unknown = (said_unknown | _UNKNOWN) - benign
-    keys = {_key(value) for value, _, _ in values} - unknown
-    labels: dict[str, str] = {}
-    counts: Counter[str] = Counter()
-    for value, count, row in values:
-        key = _key(value)
-        if key in unknown:
-            continue
-        if key not in benign and not said_benign and _is_ambiguous(key, keys):
-            raise raw.error(
-                column,
-                row,
+    keys = {value: _key(value) for value in values if _key(value) not in unknown}
+    distinct = set(keys.values())
+    for value, key in keys.items():
+        if key not in benign and not said_benign and _is_ambiguous(key, distinct):
+            raise refusal(
                 value,
-                f"and its values ({', '.join(sorted(keys)[:8])}) do not say which is benign. "
+                f"and its values ({', '.join(sorted(distinct)[:8])}) do not say which is benign. "
                 "Name it with --benign VALUE, and any that means no label with --unknown VALUE.",
             )
-        labels[value] = BENIGN if key in benign else _threat_type(value, threat_types)
-        counts[labels[value]] += count
-    cases = " ".join(f"WHEN {literal(old)} THEN {literal(new)}" for old, new in labels.items())
-    return f"CASE {cell} {cases} END" if cases else "NULL::VARCHAR", counts
+    return {
+        value: BENIGN if key in benign else _threat_type(value, threat_types)
+        for value, key in keys.items()
+    }
 
 
 def _key(value: str) -> str:

@@ -44,3 +44,18 @@ class LoadOptions:
 
 def flag(option: str) -> str:
     return "--" + option.replace("_", "-")
+
+
+@dataclass(frozen=True)
+class AttachOptions:
+    node: list[str] = field(default_factory=list)  # LABEL or LABEL:KEY
+    relationship: list[str] = field(default_factory=list)
+    time: str | None = None
+    label: str | None = None
+    threat_label: str | None = None
+    ignore: list[str] = field(default_factory=list)
+    benign: list[str] = field(default_factory=list)
+    unknown: list[str] = field(default_factory=list)
+    score: list[str] = field(default_factory=list)
+    undirected: bool | None = None
+    prefix: str = ""

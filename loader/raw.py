@@ -2,12 +2,14 @@
 
 import re
 from collections.abc import Mapping
-from dataclasses import dataclass, field
-from typing import Any
+from dataclasses import dataclass, field, replace
+from typing import Any, Literal
 
 from duckdb import DuckDBPyConnection
 
 from cypher.errors import InputError
+
+Holds = Literal["events", "entities", "names"]
 
 _SHOWN_CHARACTERS = 60
 
@@ -17,14 +19,18 @@ class Layout:
     """A format's declared meaning. Columns that it does not mention are judged by content."""
 
     format: str
+    holds: Holds = "events"
     roles: Mapping[str, str] = field(default_factory=dict)  # option, such as "source": column
     kind: str | None = None
     event_type: str | None = None
     epoch_seconds: bool = False
+    undirected: bool = False
     duration: str | None = None
     left_out: Mapping[str, str] = field(default_factory=dict)  # column: why
     not_features: tuple[str, ...] = ()
     categories: tuple[str, ...] = ()
+    texts: tuple[str, ...] = ()
+    lists: tuple[str, ...] = ()  # as JSON arrays of strings
 
 
 @dataclass
@@ -36,6 +42,12 @@ class RawTable:
     table: str
     cells: dict[str, str]
     layout: Layout
+    group: str | None = None  # SQL for each row's own kind or event type
+    dropped: dict[str, int] = field(default_factory=dict)  # what the reader left out: how many
+    records: int | None = None  # in the file, where they are not the table's rows
+
+    def holding(self, holds: Holds) -> "RawTable":
+        return replace(self, layout=replace(self.layout, holds=holds))
 
     def fetch(self, select: str, clauses: str = "") -> list[tuple[Any, ...]]:
         return self.db.execute(f"SELECT {select} FROM {self.table} {clauses}").fetchall()

@@ -15,7 +15,13 @@ _PAGE = 10_000
 
 def drop(client: Client, name: str) -> dict[str, int]:
     client.write(query("remove/begin"), dataset=name)
-    removed = _remove(client, name, import_ids=None)
+    dataset = datasets.require(client, name)
+    if dataset.attached:
+        from loader.attach.membership import detach
+
+        removed = {"entities": detach(client, dataset), "attached": True}
+    else:
+        removed = _remove(client, name, import_ids=None)
     client.write(query("remove/records"), dataset=name)
     return removed
 

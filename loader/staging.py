@@ -2,6 +2,8 @@
 
 import hashlib
 import lzma
+import os
+import re
 import zlib
 from dataclasses import dataclass
 from itertools import islice
@@ -9,63 +11,86 @@ from pathlib import Path
 
 from xopen import xopen
 
-from cypher.errors import InputError
+from cypher.errors import InputError, NothingToLoadError
+from loader.formats import binary
+from loader.sources import Source
 
 MAX_LINE_CHARACTERS = 1_000_000
 _HEAD_LINES = 200
+_BUNDLE = re.compile(r'\s*\{(?=.*"objects"\s*:)(?=\s*"objects"|.*"bundle(--|"))', re.DOTALL)
 
 
-@dataclass(frozen=True)
+@dataclass
 class StagedFile:
     name: str
     path: Path
     size: int
     sha256: str
     head: list[str]
+    open_line: str  # a last line without a line end, which its writer may not have finished
+    is_bundle: bool  # STIX is one JSON document, often on one line
+    line_waits: bool = False
 
     def starts_with(self, size: int, sha256: str) -> bool:
         """Whether this file is, or has grown from, content of the given size and hash."""
-        if size >= self.size:
-            return sha256 == self.sha256
+        return sha256 == (self.sha256 if size >= self.size else self.hash_of_first(size))
+
+    def hash_of_first(self, size: int) -> str:
         digest = hashlib.sha256()
         with self.path.open("rb") as content:
             while block := content.read(min(size - content.tell(), 2**20)):
                 digest.update(block)
-        return digest.hexdigest() == sha256
+        return digest.hexdigest()
+
+    def leave_open_line(self) -> None:
+        """Leave the unfinished last line for the next load."""
+        self.size -= len(self.open_line.encode()) + 1
+        os.truncate(self.path, self.size)
+        self.sha256, self.open_line, self.line_waits = self.hash_of_first(self.size), "", True
 
 
-def stage(source: Path, path: Path, encoding: str | None) -> StagedFile:
+def stage(source: Source, path: Path, encoding: str | None) -> StagedFile:
     """The hash is of the text, so compression, byte-order marks and line ends do not change it."""
-    name = str(source)
-    if not source.exists() or source.is_dir():
-        raise InputError(f"{name}: {'is a folder' if source.is_dir() else 'no such file'}.")
-    digest = hashlib.sha256()
     try:
-        with (
-            xopen(source, "rt", threads=0, encoding=encoding or "utf-8-sig") as text,
-            path.open("wb") as copy,
-        ):
-            while block := text.read(MAX_LINE_CHARACTERS):
-                rest_of_line = text.readline(MAX_LINE_CHARACTERS)
-                if len(rest_of_line) == MAX_LINE_CHARACTERS:
-                    raise InputError(
-                        f"{name}: a line is longer than {MAX_LINE_CHARACTERS:,} characters. "
-                        "Graphwarden reads tables with one record on each line."
-                    )
-                content = ((block + rest_of_line).removesuffix("\n") + "\n").encode()
-                digest.update(content)
-                copy.write(content)
+        converted = binary.as_csv(source, path.with_suffix(".csv"))
+        staged = _copy(source, converted or source.path, path, None if converted else encoding)
     except UnicodeError as error:
         raise InputError(
-            f"{name}: is not {encoding or 'UTF-8'} text. Save it as CSV UTF-8, or name its "
+            f"{source.name}: is not {encoding or 'UTF-8'} text. Save it as CSV UTF-8, or name its "
             "encoding, such as --encoding cp1252 or --encoding utf-16."
         ) from error
     except LookupError as error:
         raise InputError(f"--encoding {encoding}: there is no such encoding.") from error
     except (OSError, EOFError, zlib.error, lzma.LZMAError) as error:
-        raise InputError(f"{name}: cannot be read whole: {error}.") from error
+        raise InputError(f"{source.name}: cannot be read whole: {error}.") from error
+    if not "".join(staged.head).strip():
+        raise NothingToLoadError(f"{source.name}: the file is empty.")
+    return staged
+
+
+def _copy(source: Source, original: Path, path: Path, encoding: str | None) -> StagedFile:
+    digest, block, is_bundle = hashlib.sha256(), "", False
+    with (
+        xopen(original, "rt", threads=0, encoding=encoding or "utf-8-sig") as text,
+        path.open("wb") as copy,
+    ):
+        while start := text.read(MAX_LINE_CHARACTERS):
+            if not block:
+                is_bundle = bool(_BUNDLE.match(start))
+            rest_of_line = text.readline(-1 if is_bundle else MAX_LINE_CHARACTERS)
+            block = start + rest_of_line
+            if not is_bundle and len(start) + ~start.rfind("\n") + len(rest_of_line) > (
+                MAX_LINE_CHARACTERS
+            ):
+                raise InputError(
+                    f"{source.name}: a line is longer than {MAX_LINE_CHARACTERS:,} characters. "
+                    "Graphwarden reads tables with one record on each line."
+                )
+            content = (block.removesuffix("\n") + "\n").encode()
+            digest.update(content)
+            copy.write(content)
     with path.open(encoding="utf-8", newline="\n") as text:
         head = list(islice(text, _HEAD_LINES))
-    if not "".join(head).strip():
-        raise InputError(f"{name}: the file is empty.")
-    return StagedFile(name, path, path.stat().st_size, digest.hexdigest(), head)
+    open_line = "" if is_bundle else block.rpartition("\n")[2]
+    size = path.stat().st_size
+    return StagedFile(source.name, path, size, digest.hexdigest(), head, open_line, is_bundle)

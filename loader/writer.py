@@ -13,33 +13,37 @@ from cypher.errors import GraphwardenError
 from cypher.paging import in_parallel, pages
 from cypher.progress import tracked
 from cypher.text import query, quote
+from loader.batches import Batches
 from loader.spool import Import, Spool
 
-_CELLS_PER_BATCH = 60_000
+MOST_NAMES = 20  # a content network's address may serve thousands
+
+_CELLS_PER_BATCH = 40_000
 _UPDATES_PER_TRANSACTION = 50_000
 
 
 class Writer:
     """Adds first, which an interrupted load can undo, and changes existing entities last."""
 
-    def __init__(self, client: Client, spool: Spool) -> None:
+    def __init__(self, client: Client, spool: Spool, batches: Batches) -> None:
         self._client = client
         self._spool = spool
         self._dataset = spool.dataset
-        self.entities, self._entity_columns = spool.gather_entities()
-        self.new_entities = 0
+        self._batches = batches
+        self._entity_columns = batches.entity_columns
         # By position in the spool.
-        self._ids = np.empty(self.entities, np.int64)
-        self._keys = np.empty(self.entities, object)
-        self._existed = np.zeros(self.entities, bool)
+        self._ids = np.empty(batches.entity_count, np.int64)
+        self._keys = np.empty(batches.entity_count, object)
+        self._existed = np.zeros(batches.entity_count, bool)
         self._threats: list[str] = []
 
-    def write(self) -> None:
+    def write(self) -> int:
+        """Return the number of new entities."""
         dataset = self._dataset
         records = [file.record() for file in self._spool.imports]
         self._client.write(query("load/begin"), dataset=dataset.name, imports=records)
         size = _batch_size(self._entity_columns)
-        self.new_entities = sum(in_parallel(self._add_entities, self._spool.entity_batches(size)))
+        new_entities = sum(in_parallel(self._add_entities, self._batches.entities(size)))
         for file in self._spool.imports:
             if file.holds == "events":
                 self._add_events(file)
@@ -48,7 +52,18 @@ class Writer:
         last_updates = self._update_entities(size) if self._existed.any() else []
         dataset.revision += 1
         complete = (query("load/complete"), {"dataset": dataset.name})
-        self._client.write_together([*last_updates, dataset.save(), complete])
+        self._client.write_together([*self._mends(), *last_updates, dataset.save(), complete])
+        return new_entities
+
+    def _mends(self) -> list[Statement]:
+        return [
+            (
+                query("load/remove_unfinished_row"),
+                {"dataset": self._dataset.name, "importId": old["importId"], "row": old["lastRow"]},
+            )
+            for file in self._spool.imports
+            if file.holds == "events" and (old := file.completes)
+        ]
 
     def _add_entities(self, batch: pa.RecordBatch) -> int:
         name, keys = self._dataset.name, batch["id"].to_pylist()
@@ -72,8 +87,9 @@ class Writer:
         if new["label_source"].null_count < len(new):
             properties |= dict.fromkeys(["label", "loadedLabel"], "$labels[i]")
             properties["labelSource"] = "$labelSources[i]"
+        labels = [new["kind"][0].as_py(), *_roles(new)]
         (created,) = self._client.write(
-            query("load/create_entities", labels=_node_labels(new), properties=properties),
+            query("load/create_entities", labels=labels, properties=properties),
             importIds=new["import_id"].to_pylist(),
             **parameters,
         )
@@ -85,7 +101,7 @@ class Writer:
         """Return the last updates unwritten, so that a small load completes in one step."""
         waiting: list[Statement] = []
         count = 0
-        for batch in self._spool.entity_batches(size):
+        for batch in self._batches.entities(size):
             old = batch.filter(self._existed[batch["position"].to_numpy()])
             if not len(old):
                 continue
@@ -97,7 +113,7 @@ class Writer:
             labelled = old["id"].filter(old["label_source"].is_valid()).to_pylist()
             waiting += [
                 (
-                    query("load/update_entities", labels=_node_labels(old), properties=kept),
+                    query("load/update_entities", labels=["Entity", *_roles(old)], properties=kept),
                     parameters,
                 ),
                 (query("load/classify"), {"dataset": self._dataset.name, "keys": labelled}),
@@ -119,7 +135,7 @@ class Writer:
     def _add_events(self, file: Import) -> None:
         size = _batch_size(file.checked.properties)
         written = in_parallel(
-            lambda batch: self._add_event_batch(file, batch), self._spool.event_batches(file, size)
+            lambda batch: self._add_event_batch(file, batch), self._batches.events(file, size)
         )
         for _ in tracked(written, f"Writing {file.rows:,} events", ceil(file.rows / size)):
             pass
@@ -132,7 +148,7 @@ class Writer:
         if "label" in file.checked.roles:
             properties["label"], parameters["labels"] = "$labels[i]", batch["label"].to_pylist()
         (row,) = self._client.write(
-            query("load/create_events", type=file.checked.event_type, properties=properties),
+            query("load/create_events", type=batch["grp"][0].as_py(), properties=properties),
             dataset=self._dataset.name,
             importId=file.import_id,
             ids=self._ids[positions].tolist(),
@@ -149,14 +165,30 @@ class Writer:
             )
 
 
+def write_names(client: Client, spool: Spool) -> int:
+    """Add the names to hosts that the dataset has. Doing so twice changes nothing."""
+    batches = spool.db.sql(
+        f"SELECT id, list_sort(list(DISTINCT name))[:{MOST_NAMES}] AS names FROM names GROUP BY id"
+    ).to_arrow_reader(_batch_size([]))
+    return sum(
+        client.write(
+            query("load/names"),
+            dataset=spool.dataset.name,
+            keys=batch["id"].to_pylist(),
+            names=batch["names"].to_pylist(),
+            most=MOST_NAMES,
+        )[0]["hosts"]
+        for batch in batches
+    )
+
+
 def _batch_size(columns: list[Column]) -> int:
     return _CELLS_PER_BATCH // (len(columns) + 6)
 
 
-def _node_labels(batch: pa.RecordBatch) -> list[str]:
+def _roles(batch: pa.RecordBatch) -> list[str]:
     roles = {"Sender": "sends", "Receiver": "receives"}
-    held = [role for role, column in roles.items() if batch[column][0].as_py()]
-    return [batch["kind"][0].as_py(), *held]
+    return [role for role, column in roles.items() if batch[column][0].as_py()]
 
 
 def _values(
@@ -165,14 +197,14 @@ def _values(
     """Return each property's Cypher expression, and the lists that the expressions read."""
     properties = {column.name: f"$p{n}[i]" for n, column in enumerate(columns)}
     parameters = {f"p{n}": batch[f"p{n}"].to_pylist() for n in range(len(columns))}
-    if time_kind:
-        parameters["times"] = batch["time"].to_pylist()
-        properties["time"] = _FROM_MICROSECONDS if time_kind == "datetime" else "$times[i]"
+    times = batch["time"]
+    if time_kind == "number":
+        properties["time"], parameters["times"] = "$times[i]", times.to_pylist()
+    elif time_kind == "datetime":  # Python datetimes would make the load several times slower
+        seconds, microseconds = np.divmod(times.fill_null(0).to_numpy(), 1_000_000)
+        parameters |= {"seconds": seconds.tolist(), "nanos": (microseconds * 1000).tolist()}
+        properties["time"] = "datetime.fromepoch($seconds[i], $nanos[i])"
+        if times.null_count:
+            parameters["timed"] = times.is_valid().to_pylist()
+            properties["time"] = f"CASE WHEN $timed[i] THEN {properties['time']} END"
     return properties, parameters
-
-
-# Python datetimes would make the load several times slower. The offset keeps the division
-# positive for dates before 1970, back to the year 1.
-_FROM_MICROSECONDS = """CASE WHEN $times[i] IS NOT NULL THEN datetime.fromepoch(
-    ($times[i] + 100000000000000000) / 1000000 - 100000000000,
-    ($times[i] + 100000000000000000) % 1000000 * 1000) END"""

@@ -13,9 +13,19 @@ from cypher import schema
 from cypher.client import Address, Client
 from graphwarden.cli.main import main
 from graphwarden.server.embedded import EmbeddedServer
+from graphwarden.server.settings import Stack
 
 IMAGE = "neo4j:5.26-community"
 PROCESS = [sys.executable, "-m", "graphwarden"]
+NEO4J_2026 = Stack(
+    Path(__file__).with_name("neo4j-2026.lock"),
+    "org.neo4j.server.Neo4jCommunity",
+    {"dbms.fleet_manager.enabled": "false"},
+)
+
+
+def pytest_addoption(parser):
+    parser.addoption("--neo4j-2026", action="store_true", help="test on Neo4j 2026.01, GDS 2.26")
 
 
 @pytest.fixture(scope="session", autouse=True)
@@ -38,9 +48,10 @@ def docker_answers():
 
 
 @pytest.fixture(scope="session")
-def address(away_from_the_users_servers):
-    if not docker_answers():
-        server = EmbeddedServer()
+def address(away_from_the_users_servers, pytestconfig):
+    newer = pytestconfig.getoption("--neo4j-2026")
+    if newer or not docker_answers():
+        server = EmbeddedServer(stack=NEO4J_2026 if newer else None)
         server.start()
         yield server.address()
         return

@@ -5,6 +5,7 @@ import numpy as np
 import pytest
 from neo4j.exceptions import ClientError
 
+from cypher.dataset import FEATURES
 from gds_pipelines import features
 from tests import graphs
 
@@ -73,7 +74,7 @@ def test_features_depend_on_the_data_alone(cli, client, name, file):
             cli("load", file(table(part)), "--dataset", dataset)
         cli("features", "--dataset", dataset)
         found = graphs.entities(client, dataset)
-        results.append([column(found, feature) for feature in features.FEATURES])
+        results.append([column(found, feature) for feature in FEATURES])
     assert results[0] == results[1]
 
 

@@ -11,12 +11,13 @@ from gnn.features.candidates import CANDIDATES, retrieve
 from gnn.features.counters import Counters
 from gnn.features.neighbours import known_threats
 from gnn.features.profile import profile
-from gnn.features.snapshot import freeze
+from gnn.features.snapshot import Kinds, freeze
 from gnn.graph import Categorical, Columns, Entities, Events, Graph
 from gnn.splits import split
 from tests.graphs import community_graph
 
 RATES = np.log(2) / np.array([[1.0, 10, 100], [1, 10, 100]])
+ONE_KIND = Kinds(np.zeros(300, int), np.ones((1, 1), bool))
 
 
 def small_graph():
@@ -48,7 +49,7 @@ def test_profile_values():
         "two-way partners": [1, 1, 0],
     }
     for name, values in expected.items():
-        assert_allclose(features[name], values, rtol=1e-6, err_msg=name)
+        assert_allclose(features[name].values, values, rtol=1e-6, err_msg=name)
 
 
 def test_a_span_of_time_forgets_labels_that_later_events_gave():
@@ -77,7 +78,7 @@ def test_deleting_the_future_changes_no_link_feature():
         counters = Counters(visible, 300, RATES)
         counters.advance(700)
         counters.advance(2000)
-        snapshot = freeze(counters, undirected=False)
+        snapshot = freeze(counters, False, ONE_KIND)
         found = retrieve(snapshot, np.arange(300))
         results.append([snapshot.x, found.targets, found.x])
     for with_future, without in zip(*results, strict=True):
@@ -88,7 +89,7 @@ def test_candidates_are_distinct_new_targets_and_include_those_who_wrote_first()
     events = community_graph(count=1500).events
     counters = Counters(events, 300, RATES)
     counters.advance(len(events))
-    found = retrieve(freeze(counters, undirected=False), np.arange(300))
+    found = retrieve(freeze(counters, False, ONE_KIND), np.arange(300))
     linked = set(zip(events.source.tolist(), events.target.tolist(), strict=True))
     for source, targets in enumerate(found.targets.tolist()):
         assert len(set(targets)) == CANDIDATES

@@ -11,6 +11,7 @@ def test_pull_gives_back_what_was_loaded_whatever_the_page_size(
     load, client, name, monkeypatch, cells
 ):
     monkeypatch.setattr(pulling, "CELLS_PER_PAGE", cells)
+    monkeypatch.setattr("gnn.selection.CELLS_PER_PAGE", cells)
     monkeypatch.setattr(paging, "_ID_PAGE", min(cells, 7))
     random = np.random.default_rng(0)
     rows = [

@@ -74,7 +74,7 @@ REFUSED = {
     "labels -1 and 1": (changed("benign", "-1", "fraud", "+1"), "--benign"),
     "negated label": (changed("benign", "not fraud"), "--benign"),
     "joined files": (CLEAN + CLEAN, "data row 4: column 'source' holds 'source', which repeats"),
-    "other names": (changed("source", "from"), "has no column 'source'. Its columns are 'from'"),
+    "other names": (changed("source", "payer"), "has no column 'source'. Its columns are 'payer'"),
     "empty": ("", "the file is empty"),
     "header only": (CLEAN.partition("\n")[0], "has no data rows"),
     "other encoding": (changed("NA", "Zoë").encode("cp1252"), "--encoding"),
@@ -187,7 +187,7 @@ def test_zeek_conn_logs_need_no_flags(load, client, name, log):
     [
         (ZEEK.replace("\t0.25\tSF", ""), "data row 2: has fewer cells"),
         (ZEEK_WITH_SPACES.replace("   Benign   Updates", "   Ben"), "data row 2"),
-        (ZEEK.replace("conn_state", "query"), "not a conn log"),
+        (ZEEK.replace("conn_state", "query"), "not a conn, dns, ssl or http log"),
         (ZEEK + ZEEK.replace("\tuid", "\tother"), "2 different ones"),
     ],
 )

@@ -20,8 +20,9 @@ import requests
 
 from cypher import schema
 from cypher.client import Client
+from cypher.dataset import FEATURES
 from cypher.errors import GraphwardenError, SchemaError
-from gds_pipelines.features import FEATURES, RELEASE, STEPS
+from gds_pipelines.features import RELEASE, STEPS
 from graphwarden.server import jars
 from graphwarden.server.embedded import EmbeddedServer
 from tests import graphs

@@ -11,7 +11,7 @@ from numpy.testing import assert_array_equal
 from sklearn.metrics import roc_auc_score
 
 from cypher.errors import UnsupportedTaskError
-from gnn.graph import Columns, Entities, Events, Graph
+from gnn.graph import Categorical, Columns, Entities, Events, Graph
 from gnn.model import Model
 from gnn.splits import split
 from gnn.tasks import links, nodes
@@ -69,6 +69,17 @@ def test_unlabelled_threats_get_high_scores_even_beside_huge_and_missing_values(
     scores = nodes.score(nodes.train(graph, 0, CPU).model, graph, CPU).score
     hidden = np.flatnonzero(graph.entities.label < 0)
     assert roc_auc_score(hidden % 4 == 0, scores[hidden]) > 0.9
+
+
+def test_a_column_that_gives_the_label_away_is_named():
+    graph = community_graph()
+    threat = np.arange(300) % 4 == 0
+    own = Columns({"closed": np.where(threat, np.arange(300), -1.0), "age": np.arange(300.0) % 7})
+    marks = {"verdict": Categorical(threat[graph.events.source].astype(int), ("fine", "bad"))}
+    events = replace(graph.events, columns=replace(graph.events.columns, categories=marks))
+    leaky = Graph(replace(graph.entities, columns=own), events)
+    named = set(nodes.train(leaky, 0, CPU).metrics["giveaways"])
+    assert named - {"amount"} == {"closed", "verdict"}
 
 
 def test_shuffled_labels_give_chance():

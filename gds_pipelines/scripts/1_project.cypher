@@ -1,18 +1,25 @@
 // Projects the events of $dataset twice. Entities go in by entityId on one thread, so that
-// Leiden and sampled betweenness repeat.
+// Leiden and sampled betweenness repeat. On an attached graph, our names may have a prefix.
 
 // Directed, with one relationship per pair that carries the pair's number of events.
 MATCH (d:Dataset {name: $dataset})
-MATCH (source:Entity {dataset: $dataset})
-WITH d, source ORDER BY source.entityId
-CALL (d, source) {
+WITH d, coalesce(d.prefix, '') + 'dataset' AS member, coalesce(d.prefix, '') + 'entityId' AS id
+CALL (member) {
+  WITH * WHERE member = 'dataset'
+  MATCH (source:Entity {dataset: $dataset}) RETURN source
+  UNION ALL
+  WITH * WHERE member <> 'dataset'
+  MATCH (source:Entity) WHERE source[member] = $dataset RETURN source
+}
+WITH * ORDER BY source[id]
+CALL (d, source, member, id) {
   RETURN null AS target, 0 AS events
   UNION ALL
   MATCH (source)-[event]->(target:Entity)
   WHERE type(event) IN d.eventTypes
   WITH target, count(*) AS events
-  WHERE target.dataset = $dataset
-  RETURN target, events ORDER BY target.entityId
+  WHERE target[member] = $dataset
+  RETURN target, events ORDER BY target[id]
 }
 WITH d.undirected AS undirected, source, target, events
 RETURN gds.graph.project(
@@ -26,16 +33,23 @@ RETURN gds.graph.project(
 
 // Simple and undirected: parallel edges and self-loops silently corrupt k-core.
 MATCH (d:Dataset {name: $dataset})
-MATCH (source:Entity {dataset: $dataset})
-WITH d, source, source.entityId AS key ORDER BY key
-CALL (d, source, key) {
+WITH d, coalesce(d.prefix, '') + 'dataset' AS member, coalesce(d.prefix, '') + 'entityId' AS id
+CALL (member) {
+  WITH * WHERE member = 'dataset'
+  MATCH (source:Entity {dataset: $dataset}) RETURN source
+  UNION ALL
+  WITH * WHERE member <> 'dataset'
+  MATCH (source:Entity) WHERE source[member] = $dataset RETURN source
+}
+WITH *, source[id] AS key ORDER BY key
+CALL (d, source, key, member, id) {
   RETURN null AS target
   UNION ALL
   MATCH (source)-[event]-(target:Entity)
   WHERE type(event) IN d.eventTypes
-  WITH DISTINCT key, target
-  WHERE target.entityId > key AND target.dataset = $dataset
-  RETURN target ORDER BY target.entityId
+  WITH DISTINCT target
+  WHERE target[id] > key AND target[member] = $dataset
+  RETURN target ORDER BY target[id]
 }
 RETURN gds.graph.project(
   'graphwarden.partners.' + $dataset, source, target,

@@ -65,6 +65,8 @@ def retrieve(snapshot: Snapshot, sources: Array) -> Candidates:
         targets,
         x,
     )
+    codes = snapshot.kinds.codes
+    targets[~snapshot.kinds.linkable[codes[sources, None], codes[targets]]] = -1
     x *= 30
     return Candidates(targets, np.log1p(x, out=x))
 

@@ -18,6 +18,7 @@ _HALF_LIVES = np.array([0.003, 0.02, 0.12])  # as shares of the history
 
 def fit_rates(known: Array) -> Array:
     """Return [clocks, half-lives] decay rates that suit a history of this length."""
+    known = known[np.isfinite(known)]
     # Quantiles, so that one stray timestamp does not set the scale.
     span = np.ptp(np.quantile(known, [0.01, 0.99])) or np.ptp(known) or 1
     return np.asarray(np.log(2) / np.outer([span, len(known)], _HALF_LIVES))
@@ -45,8 +46,9 @@ class Counters:
         self._events = events
         self.rates = rates
         # Simultaneous events share a reading of the event clock, so their order is irrelevant.
+        start = events.known[np.isfinite(events.known)][0]
         self._clocks = np.stack(
-            [events.known - events.known[0], np.searchsorted(events.known, events.known)], axis=1
+            [np.fmax(events.known - start, 0), np.searchsorted(events.known, events.known)], axis=1
         )
         keys, self._pair = np.unique(
             events.source.astype(np.int64) * entities + events.target, return_inverse=True

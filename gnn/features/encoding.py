@@ -3,11 +3,11 @@
 import numpy as np
 from scipy.special import ndtri
 
-from gnn.graph import Array, Categorical, Columns
+from gnn.graph import KIND, TYPE, Array, Categorical, Columns
 
 Vocabulary = dict[str, list[str]]
 
-_COMMON_VALUES = 8
+_COMMON_VALUES, _COMMON_GROUPS = 8, 32
 _LEAST_COUNT = 10  # a rarer value is as good as an id
 _LEVELS = np.linspace(0.002, 0.998, 65)
 _NORMAL_SCORES = ndtri(_LEVELS)
@@ -16,14 +16,17 @@ _FITTED_ROWS = 100_000
 
 def fit_vocabulary(columns: Columns) -> Vocabulary:
     """Return the most common values of each category column."""
-    return {name: _common_values(column) for name, column in columns.categories.items()}
+    return {
+        name: _common_values(column, _COMMON_GROUPS if name in (KIND, TYPE) else _COMMON_VALUES)
+        for name, column in columns.categories.items()
+    }
 
 
-def _common_values(column: Categorical) -> list[str]:
+def _common_values(column: Categorical, most: int) -> list[str]:
     counts = np.bincount(column.codes, minlength=len(column.values))
     frequent = np.flatnonzero(counts >= _LEAST_COUNT)
     ranked = sorted((-counts[code], column.values[code]) for code in frequent)
-    return [value for _, value in ranked[:_COMMON_VALUES]]
+    return [value for _, value in ranked[:most]]
 
 
 def fit_quantiles(x: Array) -> Array:

@@ -7,7 +7,7 @@ from scipy import sparse
 
 from gnn.features import counters as counting
 from gnn.features.counters import CLOCKS, ROLES, Counters
-from gnn.graph import Array, adjacency
+from gnn.graph import KIND, Array, Events, Graph, adjacency
 
 # Walks follow only an entity's latest partners, so a hub costs no more than a busy leaf.
 _PARTNERS = 96
@@ -19,7 +19,25 @@ _BOTH_ROLES_SHARE = 0.001
 
 
 @dataclass(frozen=True)
+class Kinds:
+    codes: Array  # each entity's kind
+    linkable: Array  # [kinds, kinds]: whether timed events ever join the two
+
+    @staticmethod
+    def of(graph: Graph, events: Events, names: list[str]) -> "Kinds":
+        """Number the kinds by `names`. Code 0 is for any other, and for a graph of one kind."""
+        assert events.known is not None
+        codes = np.zeros(len(graph.entities), np.int64)
+        for code, name in enumerate(names, 1):
+            codes[graph.entities.columns.categories[KIND].isin([name])] = code
+        linkable, timed = np.zeros((len(names) + 1,) * 2, bool), np.isfinite(events.known)
+        linkable[codes[events.source[timed]], codes[events.target[timed]]] = True
+        return Kinds(codes, linkable)
+
+
+@dataclass(frozen=True)
 class Snapshot:
+    kinds: Kinds
     x: Array  # [entities, features]
     linked: sparse.csr_array  # the pairs with an event so far
     is_source: Array  # who may start a forecast link
@@ -32,7 +50,7 @@ class Snapshot:
     damping: Array  # per entity: a walk through a hub says little
 
 
-def freeze(counters: Counters, undirected: bool) -> Snapshot:
+def freeze(counters: Counters, undirected: bool, kinds: Kinds) -> Snapshot:
     size = len(counters.first_seen)
     pairs = np.flatnonzero(counters.pairs.total)
     source, target = counters.pair_source[pairs], counters.pair_target[pairs]
@@ -47,11 +65,13 @@ def freeze(counters: Counters, undirected: bool) -> Snapshot:
     linked = adjacency(source, target, size)
     starts, partners, weights, degree = _latest_partners(counters, pairs, size)
     two_way = linked.multiply(linked.T).sum(1)
+    x = _entity_features(counters, totals, faded, np.stack([degree, two_way], axis=1))
     return Snapshot(
-        x=_entity_features(counters, totals, faded, np.stack([degree, two_way], axis=1)),
+        kinds=kinds,
+        x=np.hstack([x, np.eye(len(kinds.linkable), dtype=np.float32)[kinds.codes, 1:]]),
         linked=linked,
-        is_source=sends if one_sided else seen,
-        is_target=receives if one_sided else seen,
+        is_source=(sends if one_sided else seen) & (kinds.linkable.sum(1) > 0)[kinds.codes],
+        is_target=(receives if one_sided else seen) & (kinds.linkable.sum(0) > 0)[kinds.codes],
         popularity=(arrivals / max(arrivals.max(), 1e-9)).astype(np.float32),
         last_received=counters.entities.last.reshape(size, ROLES, -1)[
             :, counting.RECEIVED, 1

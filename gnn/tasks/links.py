@@ -11,10 +11,11 @@ from torch.nn.functional import binary_cross_entropy_with_logits
 
 from cypher.errors import UnsupportedTaskError
 from gnn import baselines, metrics, training
+from gnn.contraction import contracted
 from gnn.features.candidates import PAIR_FEATURES, retrieve
 from gnn.features.counters import Counters, fit_rates
-from gnn.features.snapshot import Snapshot, freeze
-from gnn.graph import Array, Events, Graph, adjacency
+from gnn.features.snapshot import Kinds, Snapshot, freeze
+from gnn.graph import KIND, Array, Events, Graph, adjacency
 from gnn.layers.link_ranker import LinkRanker
 from gnn.model import Model, Trained
 from gnn.predictions import Links
@@ -74,7 +75,10 @@ class _Period:
 
 
 def train(graph: Graph, seed: int, device: torch.device) -> Trained:
+    graph = contracted(graph, keep_scored=False)
     events = _timed_events(graph)
+    kinds = graph.entities.columns.categories.get(KIND)
+    kind_names = sorted(kinds.values) if kinds else []
     assert events.known is not None
     torch.manual_seed(seed)
     random = np.random.default_rng(seed)
@@ -82,7 +86,9 @@ def train(graph: Graph, seed: int, device: torch.device) -> Trained:
     # Around one server, nearly every new link starts at an entity never seen before. Those
     # links still teach who gets chosen, so they stand in where known sources give too few.
     for with_newcomers in (False, True):
-        periods, snapshot = _periods(graph, events, rates, with_newcomers, random, device)
+        periods, snapshot = _periods(
+            graph, events, rates, kind_names, with_newcomers, random, device
+        )
         validation, test = periods[_VALIDATION_CUT], periods[_TEST_CUT]
         learned_from = sum(periods[cut].new_links for cut in _TRAINING_CUTS[::2])
         if min(learned_from, validation.new_links, test.new_links) >= LEAST_NEW_LINKS:
@@ -119,16 +125,20 @@ def train(graph: Graph, seed: int, device: torch.device) -> Trained:
     latest = _Examples.join([p.examples for cut, p in periods.items() if cut > _TRAINING_CUTS[-2]])
     slower = _SCHEDULE.learning_rate / 3
     _fit(network, latest, replace(_SCHEDULE, epochs=1 + epochs // 2, learning_rate=slower))
-    return Trained(Model("links", {}, {"rates": rates, **training.weights_of(network)}), figures)
+    return Trained(
+        Model("links", {"kinds": kind_names}, {"rates": rates, **training.weights_of(network)}),
+        figures,
+    )
 
 
 @torch.no_grad()
 def score(model: Model, graph: Graph, device: torch.device, top: int = 10, limit: int = 0) -> Links:
     """Return each source's `top` new links, and of those the best `limit` (0 for all)."""
+    graph = contracted(graph, keep_scored=False)
     events = _timed_events(graph)
     counters = Counters(events, len(graph.entities), model.arrays["rates"])
     counters.advance(len(events))
-    snapshot = freeze(counters, graph.undirected)
+    snapshot = freeze(counters, graph.undirected, Kinds.of(graph, events, model.settings["kinds"]))
     x = torch.as_tensor(snapshot.x, device=device)
     network = LinkRanker(x.shape[1], PAIR_FEATURES).to(device)
     training.restore(network, model.arrays)
@@ -176,23 +186,24 @@ def _best(
 
 def _timed_events(graph: Graph) -> Events:
     known = graph.events.known
-    if known is None or not len(known) or known[0] == known[-1]:
+    if known is None or not (np.isfinite(known) & (known < known.max(initial=-np.inf))).any():
         raise UnsupportedTaskError(
-            "Forecasting links needs events at different times. Name the time column with "
-            "`load --time COLUMN`."
+            "Forecasting links needs events at different times. Name the time column with --time."
         )
     return graph.directions["any"] if graph.undirected else graph.events
 
 
 def _boundary(known: Array, share: float) -> int:
     """Return the number of events up to this share, never parting simultaneous ones."""
-    return int(np.searchsorted(known, known[max(round(share * len(known)) - 1, 0)], "right"))
+    timed = known[np.isfinite(known)]
+    return int(np.searchsorted(known, timed[max(round(share * len(timed)) - 1, 0)], "right"))
 
 
 def _periods(
     graph: Graph,
     events: Events,
     rates: Array,
+    kind_names: list[str],
     with_newcomers: bool,
     random: np.random.Generator,
     device: torch.device,
@@ -200,11 +211,11 @@ def _periods(
     """Replay the events once. Return each cut's period, and the test period's snapshot."""
     assert events.known is not None
     counters = Counters(events, len(graph.entities), rates)
-    periods = {}
+    kinds, periods = Kinds.of(graph, events, kind_names), {}
     for cut in sorted([*_TRAINING_CUTS, *_REFIT_CUTS, _VALIDATION_CUT, _TEST_CUT]):
         start, stop = (_boundary(events.known, share) for share in (cut, cut + _HORIZON))
         counters.advance(start)
-        snapshot = freeze(counters, graph.undirected)
+        snapshot = freeze(counters, graph.undirected, kinds)
         source, target = events.source[start:stop], events.target[start:stop]
         judged = (snapshot.is_source[source] | with_newcomers) & snapshot.is_target[target]
         judged &= source != target

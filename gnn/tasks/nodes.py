@@ -11,12 +11,14 @@ from torch.nn.functional import binary_cross_entropy_with_logits
 
 from cypher.errors import UnsupportedTaskError
 from gnn import baselines, metrics, training
+from gnn.contraction import contracted
 from gnn.ensemble import Blend, Trees
 from gnn.features import encoding
 from gnn.features.neighbours import known_threats, neighbour_profiles
 from gnn.features.profile import profile
 from gnn.graph import BENIGN, THREAT, UNKNOWN, Array, Graph
 from gnn.layers.sage import GraphSAGE, Neighbourhoods
+from gnn.leaks import giveaway_columns
 from gnn.model import Model, Trained
 from gnn.predictions import EntityScores
 from gnn.splits import Split, split
@@ -40,7 +42,8 @@ class _Inputs:
         features = profile(graph, settings["entityVocabulary"], settings["eventVocabulary"])
         names = settings.setdefault("features", list(features))
         self.graph = graph
-        self.raw = np.stack([features.pop(name) for name in names]).T
+        self.columns = [features[name].column for name in names]
+        self.raw = np.stack([features.pop(name).values for name in names]).T
         if "quantiles" not in arrays:
             arrays["quantiles"] = encoding.fit_quantiles(self.raw)
         self.x = torch.as_tensor(
@@ -62,6 +65,7 @@ class _Inputs:
 
 
 def train(graph: Graph, seed: int, device: torch.device) -> Trained:
+    graph = _prepared(graph)
     label = graph.entities.label
     require_labels(label)
     torch.manual_seed(seed)
@@ -119,12 +123,14 @@ def train(graph: Graph, seed: int, device: torch.device) -> Trained:
             "headline": "auprc",
             **figures.pop("published"),
             "parts": figures,
+            "giveaways": giveaway_columns(inputs.raw, inputs.columns, label, parts),
             "baselines": _baselines(inputs, parts, seed),
         },
     )
 
 
 def score(model: Model, graph: Graph, device: torch.device) -> EntityScores:
+    graph = _prepared(graph)
     inputs = _Inputs(graph, model.settings, model.arrays, device)
     network = inputs.new_network()
     training.restore(network, model.arrays)
@@ -140,7 +146,15 @@ def score(model: Model, graph: Graph, device: torch.device) -> EntityScores:
         ]
     )
     probability[_starts_nothing(graph)] *= model.settings["targetDiscount"]
+    probability[~graph.entities.is_scored] = np.nan
     return EntityScores(probability, probability >= blend.threshold)
+
+
+def _prepared(graph: Graph) -> Graph:
+    """Only the scored kinds keep their labels: another kind's may say the same thing."""
+    graph = contracted(graph, keep_scored=True)
+    label = np.where(graph.entities.is_scored, graph.entities.label, UNKNOWN)
+    return replace(graph, entities=replace(graph.entities, label=label))
 
 
 def require_labels(label: Array) -> None:
@@ -150,7 +164,7 @@ def require_labels(label: Array) -> None:
         raise UnsupportedTaskError(
             f"{f'Too few {scarce} are labelled' if threats + benign else 'No entity is labelled'}: "
             f"threat scores need {LEAST_PER_CLASS} threats and {LEAST_PER_CLASS} benign entities, "
-            f"and there are {threats:,} and {benign:,}. Add labels with `load --nodes FILE`."
+            f"and there are {threats:,} and {benign:,}. Label more entities."
         )
 
 

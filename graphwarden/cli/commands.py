@@ -10,16 +10,16 @@ from typing import Any, TypeVar
 from cypher import dataset as datasets
 from cypher.errors import InputError
 from gnn.options import TrainOptions
-from graphwarden.cli import summaries
+from graphwarden.cli import data_summaries, summaries
 from graphwarden.cli.terminal import table
 from graphwarden.connection import named_server
 from graphwarden.database import Database, stopped_status
 from graphwarden.pipeline import Pipeline, writing
 from graphwarden.server.embedded import EmbeddedServer
-from loader.options import LoadOptions
+from loader.options import AttachOptions, LoadOptions
 
 Outcome = tuple[Any, Iterable[str]]
-Options = TypeVar("Options", LoadOptions, TrainOptions)
+Options = TypeVar("Options", AttachOptions, LoadOptions, TrainOptions)
 
 
 def demo(arguments: Namespace) -> Outcome:
@@ -45,15 +45,45 @@ def run(arguments: Namespace) -> Outcome:
 
 
 def load(arguments: Namespace) -> Outcome:
-    with _pipeline(arguments) as pipeline:
-        result = _load(pipeline, arguments)
-    return result, summaries.load(result)
+    if arguments.dry_run:
+        from loader.load import load
+
+        options = _options(LoadOptions, arguments)
+        with _database(arguments) as database:
+            paths = arguments.files, arguments.nodes
+            result = load(database.client, arguments.dataset, *paths, options, dry_run=True)
+    else:
+        with _pipeline(arguments) as pipeline:
+            result = _load(pipeline, arguments)
+    return result, data_summaries.load(result)
+
+
+def attach(arguments: Namespace) -> Outcome:
+    from loader.attach.membership import attach
+    from loader.attach.survey import survey
+
+    options = _options(AttachOptions, arguments)
+    if options == AttachOptions():
+        with _database(arguments) as database:
+            result = survey(database.client)
+        return result, data_summaries.survey(result)
+    if arguments.dataset is None:
+        raise InputError("Name the attached graph with --dataset NAME.")
+    if arguments.dry_run:
+        with _database(arguments) as database:
+            result = attach(database.client, arguments.dataset, options, dry_run=True)
+    else:
+        with _pipeline(arguments) as pipeline:
+            result = pipeline.attach(options)
+    return result, data_summaries.attach(result)
 
 
 def features(arguments: Namespace) -> Outcome:
     with _pipeline(arguments) as pipeline:
         result = pipeline.features()
-    return result, [f"{summaries.title(result)}: wrote {', '.join(result['features'])}."]
+    return result, [
+        f"{data_summaries.title(result)}: wrote {', '.join(result['features']) or 'nothing'}."
+    ]
 
 
 def train(arguments: Namespace) -> Outcome:
@@ -85,9 +115,7 @@ def drop(arguments: Namespace) -> Outcome:
             _confirm(f"Delete dataset {arguments.dataset!r}, with its runs and predictions?")
         with writing(database, arguments.dataset, recover=False) as pipeline:
             result = pipeline.drop()
-    return result, [
-        f"Dropped dataset {result['dataset']!r} and its {result['entities']:,} entities."
-    ]
+    return result, data_summaries.drop(result)
 
 
 def db_start(arguments: Namespace) -> Outcome:
@@ -126,6 +154,11 @@ def db_migrate(arguments: Namespace) -> Outcome:
     with _database(arguments) as database:
         result = database.migrate(dry_run=arguments.dry_run)
     return result, summaries.migrations(result)
+
+
+def damaged_files(result: Any) -> list[str]:
+    """Return why files in a folder did not load, while the others did."""
+    return result.get("load", result).get("damaged", []) if isinstance(result, dict) else []
 
 
 def _database(arguments: Namespace) -> closing[Database]:

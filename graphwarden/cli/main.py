@@ -7,7 +7,7 @@ import sys
 from argparse import Namespace
 from contextlib import nullcontext
 
-from cypher.errors import GraphwardenError
+from cypher.errors import GraphwardenError, InputError
 from graphwarden.cli import parser as command_line
 from graphwarden.cli.terminal import printable, to_json
 
@@ -29,7 +29,7 @@ def main(argv: list[str] | None = None) -> int:
         sys.stdout.reconfigure(errors="backslashreplace")
     _log_to_stderr()
     try:
-        _run(arguments)
+        return _run(arguments)
     except GraphwardenError as error:
         print(f"Error: {printable(str(error), keep_lines=True)}", file=sys.stderr)
         if arguments.json:
@@ -41,10 +41,9 @@ def main(argv: list[str] | None = None) -> int:
     except BrokenPipeError:  # as under `| head`
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
         return 1
-    return 0
 
 
-def _run(arguments: Namespace) -> None:
+def _run(arguments: Namespace) -> int:
     with _Hidden("numpy", "pandas", "pyarrow"):
         from neo4j.exceptions import DriverError, Neo4jError
 
@@ -64,6 +63,9 @@ def _run(arguments: Namespace) -> None:
     for line in [to_json(result)] if arguments.json else map(printable, lines):
         print(line)
     sys.stdout.flush()
+    for message in (damaged := commands.damaged_files(result)):
+        print(f"Error: {printable(message)}", file=sys.stderr)
+    return InputError.exit_code if damaged else 0
 
 
 class _Hidden:

@@ -29,7 +29,10 @@ def build() -> ArgumentParser:
     _add_training(run)
     _add_link_counts(run)
 
-    _add_loading(_command(commands, "load", "check files, and add them to a dataset"))
+    load = _command(commands, "load", "check files, and add them to a dataset")
+    _add_loading(load)
+    load.add_argument("--dry-run", action="store_true", help="say what was understood, only")
+    _add_attaching(_command(commands, "attach", "use a graph that is already in Neo4j"))
     _add_dataset(_command(commands, "features", "compute graph features with GDS"))
 
     tasks = _group(commands, "train", "train a model and publish its predictions", "TASK")
@@ -98,7 +101,11 @@ def _add_dataset(parser: ArgumentParser) -> None:
 
 def _add_loading(parser: ArgumentParser) -> None:
     parser.add_argument(
-        "files", nargs="*", type=Path, metavar="FILE", help="tables of events, or Zeek conn logs"
+        "files",
+        nargs="*",
+        type=Path,
+        metavar="FILE",
+        help="files, folders, archives, - for standard input, or kaggle:OWNER/NAME",
     )
     _add_dataset(parser)
     parser.add_argument("--nodes", type=Path, metavar="FILE", help="tables of entities", **_LIST)
@@ -116,11 +123,7 @@ def _add_loading(parser: ArgumentParser) -> None:
     columns.add_argument("--ignore", metavar="C", help="columns to leave out", **_LIST)
     columns.add_argument("--text", metavar="C", help="columns to read as categories", **_LIST)
     values = parser.add_argument_group("values")
-    values.add_argument("--benign", metavar="VALUE", help="labels that mean benign", **_LIST)
-    values.add_argument("--unknown", metavar="VALUE", help="labels that mean no label", **_LIST)
-    values.add_argument(
-        "--undirected", action="store_true", default=None, help="events have no direction"
-    )
+    _add_meanings(values)
     values.add_argument(
         "--header", action=BooleanOptionalAction, help="whether the first row names the columns"
     )
@@ -128,6 +131,29 @@ def _add_loading(parser: ArgumentParser) -> None:
     values.add_argument("--timezone", metavar="ZONE", help="of times without one (default: UTC)")
     values.add_argument("--decimal", choices=[".", ","], metavar="MARK", help="a point or a comma")
     values.add_argument("--encoding", metavar="NAME", help="of the files (default: UTF-8)")
+
+
+def _add_attaching(parser: ArgumentParser) -> None:
+    parser.epilog = "With no flags, it lists what the database holds and suggests the command."
+    parser.add_argument("--dataset", metavar="NAME")
+    parser.add_argument("--node", metavar="LABEL[:KEY]", help="labels, and their ids", **_LIST)
+    parser.add_argument("--relationship", metavar="TYPE", help="relationship types", **_LIST)
+    parser.add_argument("--time", metavar="P", help="the time, on relationships or nodes")
+    parser.add_argument("--label", metavar="P", help="the label, on nodes or relationships")
+    parser.add_argument("--threat-label", metavar="LABEL", help="a node label that marks threats")
+    parser.add_argument("--ignore", metavar="P", help="properties to keep from models", **_LIST)
+    parser.add_argument("--score", metavar="KIND", help="node labels to score", **_LIST)
+    parser.add_argument("--prefix", default="", metavar="TEXT", help="for every name that we write")
+    parser.add_argument("--dry-run", action="store_true", help="list what it would write, only")
+    _add_meanings(parser)
+
+
+def _add_meanings(parser: Any) -> None:
+    parser.add_argument("--benign", metavar="VALUE", help="labels that mean benign", **_LIST)
+    parser.add_argument("--unknown", metavar="VALUE", help="labels that mean no label", **_LIST)
+    parser.add_argument(
+        "--undirected", action="store_true", default=None, help="events have no direction"
+    )
 
 
 def _add_model(parser: ArgumentParser) -> None:

@@ -1,18 +1,11 @@
-"""Each command's result in plain words and small tables."""
+"""The results of training and of the server's commands, in plain words and small tables."""
 
 from collections.abc import Iterable, Iterator
-from typing import Any
 
+from graphwarden.cli.data_summaries import Result, load, title
 from graphwarden.cli.terminal import table
 
-Result = dict[str, Any]
-
 _FIGURES = {"auprc": "AUPRC", "recallAt10": "recall@10"}
-_LISTED = 12
-
-
-def title(result: Result) -> str:
-    return f"Dataset {result['dataset']!r}" + (" (simulated)" if result["simulated"] else "")
 
 
 def run(result: Result) -> Iterator[str]:
@@ -30,38 +23,6 @@ def run(result: Result) -> Iterator[str]:
     yield from login(result["server"])
 
 
-def load(result: Result) -> Iterator[str]:
-    for file in result["files"]:
-        yield f"{file['file']}: {file['format']}, {_rows(file)}"
-        if not file["rows"]:
-            continue
-        details = {
-            "roles": [f"{role} = {column}" for role, column in file["roles"].items()],
-            "numbers": file["numbers"],
-            "categories": file["categories"],
-            "stored, but no feature": file["storedOnly"],
-            "left out": [f"{column} ({why})" for column, why in file["leftOut"].items()],
-            "labels": [f"{label} {count:,}" for label, count in file["labels"].items()],
-            "time": [" to ".join(map(str, file["timeRange"]))] if file["timeRange"] else [],
-        }
-        yield from (f"  {name}: {_some(items)}" for name, items in details.items() if items)
-    gains = f"{result['events']:,} events and {result['newEntities']:,} entities"
-    yield f"{title(result)} gained {gains}."
-
-
-def _rows(file: Result) -> str:
-    if not file["rows"]:
-        return "already loaded"
-    written = f"{file['rows']:,} {file['holds']} as :{file['eventType'] or file['kind']}"
-    earlier = file["rowsAlreadyLoaded"]
-    return f"{written}, after {earlier:,} rows already loaded" if earlier else written
-
-
-def _some(items: list[str]) -> str:
-    more = f" and {len(items) - _LISTED:,} more" if len(items) > _LISTED else ""
-    return ", ".join(items[:_LISTED]) + more
-
-
 def task(result: Result) -> Iterator[str]:
     if result["status"] == "skipped":
         yield f"Skipped `train {result['task']}`. {result['reason']}"
@@ -74,6 +35,11 @@ def task(result: Result) -> Iterator[str]:
     for name, baseline in metrics["baselines"].items():
         if baseline[figure] > metrics[figure]:
             yield f"  A baseline wins here: {name} has the higher {_FIGURES[figure]}."
+    for column in metrics.get("giveaways", []):
+        yield (
+            f"  Column {column!r} alone predicts the label almost perfectly. If it is filled in "
+            "after the fact, these figures are false: leave it out with --ignore."
+        )
     verb = "Published" if result["status"] == "published" else "Did not publish"
     yield from _indented(["", f"{verb} {predictions(result)}"])
     yield from _indented(table(result["top"]))

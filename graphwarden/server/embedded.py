@@ -18,7 +18,7 @@ import psutil
 
 from cypher.client import Address
 from cypher.errors import GraphwardenError
-from graphwarden.server.settings import HOST, java_options, neo4j_conf
+from graphwarden.server.settings import HOST, Stack, java_options, neo4j_conf
 
 if TYPE_CHECKING:
     from filelock import BaseFileLock
@@ -41,7 +41,8 @@ class State:
 
 
 class EmbeddedServer:
-    def __init__(self, home: Path | None = None) -> None:
+    def __init__(self, home: Path | None = None, stack: Stack | None = None) -> None:
+        self._stack = stack or Stack()
         chosen = home or os.environ.get("GRAPHWARDEN_HOME")
         self.home = Path(chosen or platformdirs.user_data_dir("graphwarden")).expanduser().resolve()
         self.password_file = self.home / "password"
@@ -122,10 +123,10 @@ class EmbeddedServer:
         log.info("Starting the embedded Neo4j in %s ...", self.home)
         previous = self._state()
         bolt_port, http_port = _free_ports(previous.bolt_port, previous.http_port)
-        (conf / "neo4j.conf").write_text(neo4j_conf(bolt_port, http_port))
+        (conf / "neo4j.conf").write_text(neo4j_conf(self._stack, bolt_port, http_port))
         if not (self._neo4j / "data" / "databases").exists():
             self._set_initial_password(java)
-        main = ["org.neo4j.server.CommunityEntryPoint", self._home_argument, f"--config-dir={conf}"]
+        main = [self._stack.main_class, self._home_argument, f"--config-dir={conf}"]
         with self._log.open("w") as console:
             process = psutil.Popen(
                 [*java, *java_options(), *main, "--console-mode"],
@@ -142,7 +143,7 @@ class EmbeddedServer:
         """Fill `plugins/`, and return a Java argument file that sets the class path."""
         from graphwarden.server.jars import fetch
 
-        jars = fetch()
+        jars = fetch(self._stack.lock)
         plugins = self._neo4j / "plugins"
         plugins.mkdir(exist_ok=True)
         for stale in plugins.glob("org.neo4j.gds.*.jar"):

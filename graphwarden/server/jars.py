@@ -13,7 +13,6 @@ from filelock import FileLock
 from cypher.errors import GraphwardenError
 from cypher.progress import tracked
 
-SERVER_LOCK = Path(__file__).parent / "jars.lock"
 _PARALLEL_DOWNLOADS = 8
 
 
@@ -28,7 +27,7 @@ class Jar:
         return self.path.exists() and _digest(self.path.read_bytes()) == self.sha256
 
 
-def fetch(lock: Path = SERVER_LOCK) -> list[Jar]:
+def fetch(lock: Path) -> list[Jar]:
     """Return the jars that `lock` lists, downloading any that are missing or damaged."""
     folder = Path(
         os.environ.get("GRAPHWARDEN_CACHE") or platformdirs.user_cache_dir("graphwarden")

@@ -1,5 +1,7 @@
 """The embedded server's neo4j.conf and Java options."""
 
+from collections.abc import Mapping
+from dataclasses import dataclass, field
 from pathlib import Path
 
 import psutil
@@ -7,6 +9,15 @@ import psutil
 HOST = "127.0.0.1"
 _MEBIBYTE = 2**20
 _CONTAINER_LIMIT = Path("/sys/fs/cgroup/memory.max")
+
+
+@dataclass(frozen=True)
+class Stack:
+    """A set of jars that make a server. Tests run others besides the default."""
+
+    lock: Path = Path(__file__).parent / "jars.lock"
+    main_class: str = "org.neo4j.server.CommunityEntryPoint"
+    settings: Mapping[str, str] = field(default_factory=dict)
 
 
 def memory_mebibytes() -> int:
@@ -39,7 +50,7 @@ def java_options() -> list[str]:
     ]
 
 
-def neo4j_conf(bolt_port: int, http_port: int) -> str:
+def neo4j_conf(stack: Stack, bolt_port: int, http_port: int) -> str:
     settings = {
         "server.default_listen_address": HOST,
         "server.default_advertised_address": HOST,
@@ -62,6 +73,7 @@ def neo4j_conf(bolt_port: int, http_port: int) -> str:
         "server.directories.import": "import",
         "db.tx_log.preallocate": "false",
         "db.tx_log.rotation.retention_policy": "keep_none",
+        **stack.settings,
     }
     lines = [f"{name}={value}\n" for name, value in settings.items()]
     return "# Written again at every start.\n" + "".join(lines)

@@ -11,6 +11,9 @@ from loader.staging import MAX_LINE_CHARACTERS, StagedFile
 MAX_COLUMNS = 2_000
 # DuckDB silently stops at a quote that never closes. This last line proves that it did not.
 _END_MARK = "\x01end"
+_PADDING = " \t\u00a0"
+_WIDTH_REMEDY = "Mend or remove the row, and put quotes around any value that holds the separator."
+_QUOTE_CAUSE = 'a quote is not closed. Close it, and write a quote inside a value as "".'
 
 
 @dataclass(frozen=True)
@@ -18,6 +21,7 @@ class Dialect:
     separator: str
     quote: str = '"'
     comment: str | None = None
+    footer: str | None = None  # the first cell of the first row that is no longer data
 
 
 def spool_rows(
@@ -27,24 +31,16 @@ def spool_rows(
     if width > MAX_COLUMNS:
         raise InputError(f"{file.name}: has {width:,} columns; the limit is {MAX_COLUMNS:,}.")
     table, cells = file.path.stem, [f"c{index}" for index in range(width)]
-    _read_records(db, file, dialect, [*cells, "surplus"], skip)
-    trimmed = ", ".join(f"nullif(trim({cell}, E' \\t\u00a0'), '') AS {cell}" for cell in cells)
-    db.execute(
-        f"""CREATE TABLE {table} AS
-        SELECT row_number() OVER () AS row, * FROM (
-            SELECT {trimmed}, {cells[-1]} IS NULL AS short, trim(surplus) <> '' AS long FROM records
-        )
-        WHERE (coalesce({", ".join(cells)}) IS NOT NULL OR long)
-          AND NOT coalesce(c0 = $end OR starts_with(c0, $comment), false)""",
-        {"end": _END_MARK, "comment": dialect.comment},
-    )
-    closed = db.execute("SELECT 1 FROM records WHERE c0 = ?", [_END_MARK]).fetchall()
-    db.execute("DROP TABLE records")
+    _read_rows(db, file, dialect, table, cells, skip)
+    ((end,),) = db.execute(
+        f"SELECT min(row) FROM {table} WHERE c0 IN (?, ?)", [_END_MARK, dialect.footer]
+    ).fetchall()
+    db.execute(f"DELETE FROM {table} WHERE row >= ?", [end])
     ((rows, misfit, short),) = db.execute(
         f"""SELECT count(*), min(row) FILTER (short OR long),
         arg_min(short, row) FILTER (short OR long) FROM {table}"""
     ).fetchall()
-    if not closed and misfit in (None, rows):
+    if end is None and misfit in (None, rows):
         raise InputError(f"{file.name}, data row {misfit or rows + 1}: {_QUOTE_CAUSE}")
     if misfit:
         raise InputError(
@@ -54,27 +50,36 @@ def spool_rows(
     return table, cells
 
 
-_WIDTH_REMEDY = "Mend or remove the row, and put quotes around any value that holds the separator."
-_QUOTE_CAUSE = 'a quote is not closed. Close it, and write a quote inside a value as "".'
-
-
-def _read_records(
-    db: duckdb.DuckDBPyConnection, file: StagedFile, dialect: Dialect, cells: list[str], skip: int
+def _read_rows(
+    db: duckdb.DuckDBPyConnection,
+    file: StagedFile,
+    dialect: Dialect,
+    table: str,
+    cells: list[str],
+    skip: int,
 ) -> None:
-    """Empty cells are read as '', and the cells that a short row lacks as NULL."""
     with file.path.open("a", encoding="utf-8", newline="\n") as text:
         text.write(_END_MARK + "\n")
     try:
+        # `read_csv` gives an empty cell as '', and a cell that a short row lacks as NULL.
         db.execute(
-            """CREATE TABLE records AS FROM read_csv(
-                $path, columns = $columns, delim = $separator, quote = $quote, escape = $quote,
-                skip = $skip, max_line_size = $longest, auto_detect = false, header = false,
-                null_padding = true, nullstr = E'\\x01', parallel = false)""",
+            f"""CREATE TABLE {table} AS
+            SELECT row_number() OVER () AS row, * FROM (
+                SELECT {", ".join(map(_trimmed, cells))},
+                       {cells[-1]} IS NULL AS short, trim(surplus) <> '' AS long
+                FROM read_csv(
+                    $path, columns = $columns, delim = $separator, quote = $quote, escape = $quote,
+                    skip = $skip, max_line_size = $longest, auto_detect = false, header = false,
+                    null_padding = true, nullstr = chr(1), parallel = false, buffer_size = $longest)
+            )
+            WHERE (coalesce({", ".join(cells)}) IS NOT NULL OR long)
+              AND NOT coalesce(starts_with(c0, $comment), false)""",
             {
                 "path": str(file.path),
-                "columns": dict.fromkeys(cells, "VARCHAR"),
+                "columns": dict.fromkeys([*cells, "surplus"], "VARCHAR"),
                 "separator": dialect.separator,
                 "quote": dialect.quote,
+                "comment": dialect.comment,
                 "skip": skip,
                 "longest": 8 * MAX_LINE_CHARACTERS,
             },
@@ -83,7 +88,15 @@ def _read_records(
         line = re.search(r"CSV Error on Line: (\d+)", str(error))
         place = f"{file.name}, line {line[1]}" if line else file.name
         if "Expected Number of Columns" in str(error):
-            cause = f"has more cells than the table's {len(cells) - 1} columns. {_WIDTH_REMEDY}"
+            cause = f"has more cells than the table's {len(cells)} columns. {_WIDTH_REMEDY}"
         else:
             cause = _QUOTE_CAUSE
         raise InputError(f"{place}: {cause}") from error
+
+
+def _trimmed(cell: str) -> str:
+    # Trimming a set of characters is slow, so only cells that need it get it.
+    padded = " OR ".join(
+        f"{end}({cell}, '{space}')" for end in ("prefix", "suffix") for space in _PADDING
+    )
+    return f"nullif(if({padded}, trim({cell}, '{_PADDING}'), {cell}), '') AS {cell}"

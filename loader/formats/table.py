@@ -6,55 +6,73 @@ from dataclasses import replace
 
 import duckdb
 
-from cypher.errors import InputError
+from cypher.errors import InputError, NothingToLoadError
+from loader.columns import LOOKS_LIKE_A_TIME
 from loader.formats.delimited import Dialect, spool_rows
+from loader.formats.transactions import ELLIPTIC_FEATURES
 from loader.numbers import looks_numeric
-from loader.raw import Layout, RawTable, find_column, fold
+from loader.raw import Holds, Layout, RawTable, fold
 from loader.staging import MAX_LINE_CHARACTERS, StagedFile
+
+Records = list[list[str]]
 
 _COMMENTS = ("#", "%", "sep=", "```")
 _KEY_WORDS = {"source", "target", "src", "dst", "from", "to", "sender", "receiver", "id", "node"}
+_ELLIPTIC_WIDTH = 167
+_LEAST_STEPS = 5
+_NFDUMP_HEADER, _NFDUMP_FOOTER = ["ts", "te", "td"], "Summary"
 
 
 def read(
-    db: duckdb.DuckDBPyConnection, file: StagedFile, keys: list[str], header: bool | None
+    db: duckdb.DuckDBPyConnection,
+    file: StagedFile,
+    wanted: dict[Holds, list[str]],
+    signatures: list[tuple[str, ...]],
+    header: bool | None,
+    *,
+    may_guess: bool,
 ) -> RawTable:
-    """`keys` are the id columns that the table must have, by name or number."""
+    """`wanted` gives the id columns, by name or number, of each kind of table that it may be."""
     dialect = Dialect(_separator(db, file))
     csv.field_size_limit(max(csv.field_size_limit(), 2 * MAX_LINE_CHARACTERS))
-    records = [
-        [cell.strip() for cell in record]
-        for record in csv.reader(file.head, delimiter=dialect.separator)
-    ]
-    named = [key for key in keys if not key.isdecimal()]
-    naming = (
-        index
-        for index, record in enumerate(records)
-        if named and all(find_column(record, key) for key in named)
-    )
-    start = next(naming, None)
+    records = _records(file.head, dialect)
+    named = [tuple(key for key in keys if not key.isdecimal()) for keys in wanted.values()]
+    # Split at its spaces, any prose has "from" and "to" in some line.
+    searched = records[:1] if dialect.separator == " " else records
+    start = _find_header(searched, [keys for keys in named if keys] + signatures)
+    layout = Layout("table")
     if start is None:
         start = _first_full_record(records)
-        # Lacking the named columns is reported later, with the columns that there are.
-        if header is None:
-            header = bool(named) or _has_header(file, records[start:], keys)
+        layout, header = _by_shape(file, records[start:], wanted, header, may_guess)
     else:
         header = True
     names = _column_names(records[start] if header else [""] * len(records[start]))
-    if not header:
-        dialect = replace(dialect, comment="#" if file.head[0].startswith("#") else None)
+    if header and not records[start][0]:  # the row index that pandas and R write
+        layout = replace(layout, left_out={names[0]: "it numbers the rows"})
+    if not header and file.head[0].startswith("#"):
+        dialect = replace(dialect, comment="#")
+    if names[:3] == _NFDUMP_HEADER:
+        dialect = replace(dialect, footer=_NFDUMP_FOOTER)
+    # With an odd number of quotes, the last line may be the end of a value that has line breaks.
+    if file.open_line.strip() and not file.open_line.count('"') % 2:
+        (last,) = _records([file.open_line], dialect)
+        if len(last) < len(names):
+            file.leave_open_line()
     table, cells = spool_rows(db, file, dialect, len(names), skip=start + header)
-    # A nameless first column under a header is the row index that pandas and R write.
-    index = {names[0]: "it numbers the rows"} if header and not records[start][0] else {}
-    layout = Layout("table" if header else "table without a header", left_out=index)
     return RawTable(db, file.name, table, dict(zip(names, cells, strict=True)), layout)
+
+
+def _records(lines: list[str], dialect: Dialect) -> Records:
+    rows = csv.reader(lines, delimiter=dialect.separator)
+    return [[cell.strip() for cell in record] for record in rows]
 
 
 def _separator(db: duckdb.DuckDBPyConnection, file: StagedFile) -> str:
     sample = file.path.with_suffix(".sample")
     lines = [line for line in file.head if line.strip() and not line.startswith(_COMMENTS)]
-    # Titles mislead the sniffer, and they are in the first half.
-    sample.write_text("".join(lines[len(lines) // 2 :] or file.head), "utf-8", newline="\n")
+    # Titles and a broken last line mislead the sniffer, so it gets the lines between.
+    middle = lines[(len(lines) - 1) // 2 : -1] or lines
+    sample.write_text("".join(middle), "utf-8", newline="\n")
     try:
         ((separator, width),) = db.execute(
             """SELECT Delimiter, len(Columns)
@@ -66,11 +84,20 @@ def _separator(db: duckdb.DuckDBPyConnection, file: StagedFile) -> str:
     if width > 1:
         return str(separator)
     # DuckDB does not try the space, which edge lists use.
-    return " " if all(" " in line.strip() for line in lines) else ","
+    return " " if all(" " in line.strip() for line in middle + lines[:1]) else ","
 
 
-def _first_full_record(records: list[list[str]]) -> int:
-    """Titles and comments have fewer filled cells than the table below them."""
+def _find_header(records: Records, signatures: list[tuple[str, ...]]) -> int | None:
+    wanted = [set(map(fold, signature)) for signature in signatures]
+    for index, record in enumerate(records):
+        names = set(map(fold, record))
+        if any(names >= signature for signature in wanted):
+            return index
+    return None
+
+
+def _first_full_record(records: Records) -> int:
+    """Titles and comments have fewer cells than the table below them."""
     tabular = [
         (index, record)
         for index, record in enumerate(records)
@@ -78,7 +105,8 @@ def _first_full_record(records: list[list[str]]) -> int:
     ]
     if not tabular:
         return 0
-    ((width, _),) = Counter(len(record) for _, record in reversed(tabular)).most_common(1)
+    widths = Counter(len(record) for _, record in tabular)
+    width = max(widths, key=lambda width: (widths[width], width))
     # A misshapen record with numbers in it is a bad row, not a title: it must be reported.
     return next(
         index
@@ -87,8 +115,51 @@ def _first_full_record(records: list[list[str]]) -> int:
     )
 
 
-def _has_header(file: StagedFile, records: list[list[str]], keys: list[str]) -> bool:
-    """Judge the first record when the columns were given by number."""
+def _by_shape(
+    file: StagedFile,
+    records: Records,
+    wanted: dict[Holds, list[str]],
+    header: bool | None,
+    may_guess: bool,
+) -> tuple[Layout, bool]:
+    """Judge a table in which no row names the columns that we look for."""
+    first = records[0]
+    if len(first) == _ELLIPTIC_WIDTH and all(map(looks_numeric, first)):
+        return ELLIPTIC_FEATURES, False
+    holds, keys = next(iter(wanted.items()))
+    numbers = [int(key) - 1 for key in keys if key.isdecimal() and 0 < int(key) <= len(first)]
+    if not numbers and not may_guess:
+        raise NothingToLoadError(f"{file.name}: is in no known format.")
+    if header is None:
+        header = _has_header(file, records, numbers)
+    if header:
+        return Layout("table"), True
+    return Layout("table without a header", holds, _roles_by_position(records, holds)), False
+
+
+def _roles_by_position(records: Records, holds: Holds) -> dict[str, str]:
+    width = len(records[0])
+    if holds == "entities":
+        return {"node_id": "column1"} | ({"node_label": "column2"} if width == 2 else {})
+    roles = {"source": "column1", "target": "column2"}
+    rows = [record for record in records if len(record) == width]
+    for column in range(2, width):
+        if _are_times([record[column] for record in rows]):
+            roles["time"] = f"column{column + 1}"
+    return roles
+
+
+def _are_times(values: list[str]) -> bool:
+    """Dates and epoch times are times. Other numbers are if they rise, as weights would not."""
+    if all(LOOKS_LIKE_A_TIME.fullmatch(value) for value in values):
+        return True
+    if not all(value.replace(".", "", 1).isdecimal() for value in values):
+        return False
+    steps = list(map(float, values))
+    return len(set(steps)) >= _LEAST_STEPS and steps == sorted(steps)
+
+
+def _has_header(file: StagedFile, records: Records, id_columns: list[int]) -> bool:
     first, *rest = records
     body = [record for record in rest if len(record) == len(first)]
     if any(cell[:1].isdigit() or looks_numeric(cell) for cell in first):
@@ -96,12 +167,12 @@ def _has_header(file: StagedFile, records: list[list[str]], keys: list[str]) -> 
     for column, name in enumerate(first):
         if name and body and all(record[column][:1].isdigit() for record in body):
             return True
-    columns = [int(key) - 1 for key in keys if 0 < int(key) <= len(first)]
-    ids = {first[column] for column in columns}
-    if {fold(name) for name in ids} <= _KEY_WORDS:
-        return True
-    if any(record[column] in ids for record in body for column in columns):
+    ids = set(first[:2]) if not id_columns else {first[column] for column in id_columns}
+    if any(record[column] in ids for record in body for column in id_columns or [0]):
         return False
+    # Without column numbers, the error to come lists the first row as the columns that there are.
+    if not id_columns or set(map(fold, ids)) <= _KEY_WORDS:
+        return True
     raise InputError(
         f"{file.name}: the first row, {', '.join(first)[:80]!r}, could be column names or data. "
         "Say which with --header or --no-header."
@@ -109,10 +180,13 @@ def _has_header(file: StagedFile, records: list[list[str]], keys: list[str]) -> 
 
 
 def _column_names(header: list[str]) -> list[str]:
-    names: list[str] = []
+    """Name a nameless column by its number, and a repeated one as pandas does."""
+    names: dict[str, None] = {}
+    repeats: Counter[str] = Counter()
     for number, cell in enumerate(header, 1):
-        name = cell.replace("\0", "") or f"column{number}"
+        name = own = cell.replace("\0", "") or f"column{number}"
         while name in names:
-            name = f"{name}_{number}"
-        names.append(name)
-    return names
+            repeats[own] += 1
+            name = f"{own}.{repeats[own]}"
+        names[name] = None
+    return list(names)

@@ -1,4 +1,4 @@
-MATCH (e:Entity {dataset: $dataset})
+MATCH (e:Entity {<<our dataset>>: $dataset})
 WITH id(e) AS id
 WHERE id > $after
 ORDER BY id LIMIT $size

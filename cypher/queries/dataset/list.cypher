@@ -1,6 +1,10 @@
-MATCH (d:Dataset)
-RETURN d.name AS name, d.revision AS revision, d.simulated AS simulated,
-       COUNT { (:Entity {dataset: d.name}) } AS entities,
+MATCH (d:Dataset) WHERE d.revision IS NOT NULL
+RETURN d.name AS name, d.revision AS revision, d.simulated AS simulated, d.attached AS attached,
+       coalesce(d.prefix, '') AS prefix,
+       CASE coalesce(d.prefix, '')
+         WHEN '' THEN COUNT { (:Entity {dataset: d.name}) }
+         ELSE COUNT { (e:Entity) WHERE e[d.prefix + 'dataset'] = d.name }
+       END AS entities,
        COLLECT {
          MATCH (i:Import {dataset: d.name, status: 'loading'}) RETURN 'load of ' + i.file AS step
          UNION ALL

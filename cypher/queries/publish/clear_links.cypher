@@ -1,2 +1,3 @@
-MATCH (e)-[link:PREDICTED_LINK]->() WHERE id(e) IN $ids AND e.dataset = $dataset
+MATCH (e)-[link:<<our PREDICTED_LINK>>]->()
+WHERE id(e) IN $ids AND e.<<our dataset>> = $dataset AND link.runId IS NOT NULL
 DELETE link

@@ -1,7 +1,7 @@
 UNWIND range(0, size($ids) - 1) AS j
-OPTIONAL MATCH (e) WHERE id(e) = $ids[j] AND e.entityId = $keys[j] AND e.dataset = $dataset
+OPTIONAL MATCH (e) WHERE id(e) = $ids[j] AND e.<<our entityId>> = $keys[j] AND e.<<our dataset>> = $dataset
 WITH collect([e]) AS ends
 UNWIND range(0, size($sources) - 1) AS i
 WITH i, ends[$sources[i]][0] AS source, ends[$targets[i]][0] AS target
 WHERE source IS NOT NULL AND target IS NOT NULL
-CREATE (source)-[:PREDICTED_LINK {score: $scores[i], rank: $ranks[i], runId: $runId}]->(target)
+CREATE (source)-[:<<our PREDICTED_LINK>> {score: $scores[i], rank: $ranks[i], runId: $runId}]->(target)

@@ -1,7 +1,10 @@
+// A null score clears the prediction of an entity whose kind is not scored.
 UNWIND range(0, size($ids) - 1) AS i
-MATCH (e) WHERE id(e) = $ids[i] AND e.entityId = $keys[i] AND e.dataset = $dataset
-WITH e, e.threatScore AS previous, $scores[i] AS score, $flagged[i] AS flagged
-SET e += {previousScore: previous, threatScore: score}
-WITH e, flagged WHERE flagged <> e:Flagged
-FOREACH (_ IN CASE WHEN flagged THEN [1] END | SET e:Flagged, e.flaggedSince = datetime())
-FOREACH (_ IN CASE WHEN NOT flagged THEN [1] END | REMOVE e:Flagged, e.flaggedSince)
+MATCH (e) WHERE id(e) = $ids[i] AND e.<<our entityId>> = $keys[i] AND e.<<our dataset>> = $dataset
+WITH e, e.<<our threatScore>> AS previous, $scores[i] AS score, $flagged[i] AS flagged
+SET e += {<<our previousScore>>: previous, <<our threatScore>>: score}
+WITH e, flagged WHERE flagged <> e:<<our Flagged>>
+FOREACH (_ IN CASE WHEN flagged THEN [1] END |
+  SET e:<<our Flagged>>, e.<<our flaggedSince>> = datetime())
+FOREACH (_ IN CASE WHEN NOT flagged THEN [1] END |
+  REMOVE e:<<our Flagged>>, e.<<our flaggedSince>>)

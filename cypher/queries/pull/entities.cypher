@@ -1,2 +1,2 @@
-MATCH (e) WHERE id(e) IN $ids AND e.dataset = $dataset
+MATCH (e) WHERE id(e) IN $ids AND e.<<our dataset>> = $dataset
 RETURN <<columns>> AS columns

@@ -1,6 +1,12 @@
-CALL () {
-  MATCH (n:ThreatType|Import|Run {dataset: $dataset}) RETURN n
-  UNION ALL
-  MATCH (n:Dataset {name: $dataset}) RETURN n
+// A user's graph may have nodes with these labels too, so ours are told by their properties.
+MATCH (d:Dataset {name: $dataset})
+CALL (d) {
+  MATCH (n:ThreatType|Import|Run {dataset: $dataset})
+  WHERE CASE
+    WHEN n:Run THEN n.runId IS NOT NULL AND n.model IS NOT NULL
+    WHEN n:Import THEN n.importId IS NOT NULL AND n.contentHash IS NOT NULL
+    ELSE NOT coalesce(d.attached, false)
+  END
+  DETACH DELETE n
 }
-DETACH DELETE n
+DETACH DELETE d

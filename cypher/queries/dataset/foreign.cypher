@@ -1,0 +1,2 @@
+MATCH (e:Entity {dataset: $name})
+RETURN 1 LIMIT 1

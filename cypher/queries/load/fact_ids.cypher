@@ -1,0 +1,2 @@
+MATCH (:Entity {dataset: $dataset})-[fact]->() WHERE fact.factId IS NOT NULL
+RETURN fact.factId AS factId

@@ -1,0 +1,87 @@
+"""Graphs that store each transaction as a node between two parties, read as events."""
+
+from dataclasses import replace
+
+import numpy as np
+
+from gnn.graph import KIND, TYPE, UNKNOWN, Array, Categorical, Columns, Events, Graph
+
+_TYPICAL_SHARE = 0.9
+
+
+def contracted(graph: Graph, *, keep_scored: bool) -> Graph:
+    """Replace each transaction node and its two relationships by one event between its parties.
+
+    The node stays in the arrays, alone, so that positions keep their meaning.
+    """
+    entities, events = graph.entities, graph.events
+    folded = _transaction_nodes(graph, keep_scored)
+    if not folded.any():
+        return graph
+    assert entities.time is not None and events.time is not None and events.known is not None
+    touching = np.flatnonzero(folded[events.source] != folded[events.target])
+    leaves = folded[events.source[touching]]
+    node = np.where(leaves, events.source[touching], events.target[touching])
+    party = np.where(leaves, events.target[touching], events.source[touching])
+    # The payer is the party that points to the node or, if both or neither do, of the first type.
+    types = events.columns.categories.get(TYPE)
+    type_order = types.codes[touching] if types else leaves
+    order = np.lexsort((type_order, leaves, node))
+    node, payer, payee = node[order][::2], party[order][::2], party[order][1::2]
+    time = entities.time[node]
+    new = Events(payer, payee, time, time, entities.columns[node], entities.label[node])
+    rest = events[np.flatnonzero(~folded[events.source] & ~folded[events.target])]
+    joined = _joined(rest, new)
+    assert joined.known is not None
+    joined = joined[np.lexsort((joined.target, joined.source, joined.known))]
+    parties = replace(entities, label=np.where(folded, UNKNOWN, entities.label))
+    return Graph(parties, joined, graph.undirected).with_labels_from_events()
+
+
+def _transaction_nodes(graph: Graph, keep_scored: bool) -> Array:
+    """They are of a kind whose nodes typically have a time and exactly two relationships."""
+    entities, events = graph.entities, graph.events
+    kinds = entities.columns.categories.get(KIND)
+    if kinds is None or entities.time is None or events.time is None:
+        return np.zeros(len(entities), bool)
+    degree = np.bincount(np.r_[events.source, events.target], minlength=len(entities))
+    fits = (degree == 2) & ~np.isnan(entities.time)
+    share = np.bincount(kinds.codes, fits) / np.maximum(np.bincount(kinds.codes), 1)
+    folded = fits & (share >= _TYPICAL_SHARE)[kinds.codes]
+    if keep_scored:
+        folded &= ~entities.is_scored
+    chained = folded[events.source] & folded[events.target]
+    folded[events.source[chained]] = folded[events.target[chained]] = False
+    return np.asarray(folded)
+
+
+def _joined(first: Events, second: Events) -> Events:
+    """Concatenate, giving each side the columns that only the other has as missing."""
+    parts = (first, second)
+
+    def stacked(arrays: list[Array | None], missing: float) -> Array:
+        filled = zip(arrays, parts, strict=True)
+        return np.concatenate([np.full(len(p), missing) if a is None else a for a, p in filled])
+
+    def categorical(name: str) -> Categorical:
+        columns = [part.columns.categories.get(name) for part in parts]
+        values = tuple(dict.fromkeys(["", *(v for c in columns if c for v in c.values)]))
+        position = {value: code for code, value in enumerate(values)}
+        recoded = [
+            np.array([position[v] for v in c.values], int)[c.codes] if c else None for c in columns
+        ]
+        return Categorical(stacked(recoded, 0), values)
+
+    numbers = {
+        name: stacked([part.columns.numbers.get(name) for part in parts], np.nan)
+        for name in {**first.columns.numbers, **second.columns.numbers}
+    }
+    names = {**first.columns.categories, **second.columns.categories}
+    return Events(
+        np.r_[first.source, second.source],
+        np.r_[first.target, second.target],
+        stacked([first.time, second.time], np.nan),
+        stacked([first.known, second.known], np.nan),
+        Columns(numbers, {name: categorical(name) for name in names}),
+        stacked([first.label, second.label], UNKNOWN),
+    )

@@ -1,0 +1,107 @@
+"""The columns of one pull query: their Cypher, and the arrays that they become."""
+
+from collections.abc import Iterable
+from typing import Any
+
+import numpy as np
+import pyarrow as pa
+
+from cypher.client import Client
+from cypher.dataset import Column, Dataset, TimeKind
+from cypher.paging import in_parallel
+from cypher.text import query, quote
+
+CELLS_PER_PAGE = 200_000
+
+# A user's own times may be dates or text. Those without a zone are taken as UTC.
+_ANY_DATE = """CASE
+    WHEN {0} IS :: STRING NOT NULL THEN datetime(replace({0}, ' ', 'T'))
+    WHEN {0} IS :: DATE NOT NULL THEN datetime({{date: {0}, timezone: 'Z'}})
+    WHEN {0} IS :: LOCAL DATETIME NOT NULL THEN datetime({{datetime: {0}, timezone: 'Z'}})
+    WHEN {0} IS :: ZONED DATETIME THEN {0} END"""
+_ATTACHED_LABEL = """coalesce(
+    toStringOrNull(e.{verdict}),
+    CASE WHEN $threatLabel IN labels(e) THEN 'threat' END,
+    {own},
+    CASE WHEN any(kind IN $benignKinds WHERE kind IN labels(e)) THEN 'benign' END)"""
+
+
+class Selection:
+    """Each column is one list. `collect` drops nulls, so each has a stand-in for them."""
+
+    def __init__(self, dataset: Dataset) -> None:
+        self._dataset = dataset
+        self._expressions: dict[str, str] = {}
+        self._types: dict[str, pa.DataType] = {}
+
+    @property
+    def page_size(self) -> int:
+        return max(CELLS_PER_PAGE // len(self._expressions), 1)
+
+    def ours(self, name: str) -> str:
+        return f"e.{quote(self._dataset.prefix + name)}"
+
+    def identifier(self, key: str, variable: str) -> None:
+        self._expressions[key], self._types[key] = f"collect(id({variable}))", pa.int64()
+
+    def number(self, key: str, value: str) -> None:
+        self._expressions[key], self._types[key] = f"collect(coalesce({value}, NaN))", pa.float64()
+
+    def text(self, key: str, value: str) -> None:
+        self._expressions[key] = f"collect(coalesce({value}, ''))"
+        self._types[key] = pa.large_string()
+
+    def label(self, *, of_entities: bool) -> None:
+        dataset = self._dataset
+        value = f"toStringOrNull({self._own(dataset.label_property)})"
+        if dataset.attached:
+            value = f"$labelValues[{value}]"
+            if of_entities:
+                value = _ATTACHED_LABEL.format(verdict=quote(f"{dataset.prefix}verdict"), own=value)
+        self.text("label", f"toLower({value})")
+
+    def time(self, kind: TimeKind) -> None:
+        value = self._own(self._dataset.time_property)
+        if self._dataset.attached:
+            value = _ANY_DATE.format(value) if kind == "datetime" else f"toFloatOrNull({value})"
+        self.number("time", f"({value}).epochMillis" if kind == "datetime" else value)
+
+    def features(self, columns: list[Column]) -> None:
+        for column in columns:
+            add, cast = (self.text, "String") if column.type == "text" else (self.number, "Float")
+            value = self._own(column.name)
+            # Only loading guarantees that a property has one type.
+            add(
+                f"column {column.name}",
+                f"to{cast}OrNull({value})" if self._dataset.attached else value,
+            )
+
+    def fetch(self, client: Client, requests: Iterable[tuple[str, list[int]]]) -> pa.Table:
+        """Run each request: a query's name, and the ids of its page."""
+        dataset = self._dataset
+        parameters = {
+            "dataset": dataset.name,
+            "kinds": dataset.entity_kinds,
+            "labelValues": dataset.label_values,
+            "threatLabel": dataset.threat_label,
+            "benignKinds": dataset.benign_kinds,
+        }
+
+        def page(request: tuple[str, list[int]]) -> pa.RecordBatch:
+            name, ids = request
+            text = query(name, dataset.prefix, columns=self._expressions, types=dataset.event_types)
+            (row,) = client.read(text, ids=ids, **parameters)
+            return pa.record_batch(
+                {key: _array(row["columns"][key], kind) for key, kind in self._types.items()}
+            )
+
+        return pa.Table.from_batches(in_parallel(page, requests), pa.schema(self._types))
+
+    @staticmethod
+    def _own(name: str | None) -> str:
+        return "null" if name is None else f"e.{quote(name)}"
+
+
+def _array(values: list[Any], kind: pa.DataType) -> pa.Array:
+    # NumPy rounds the integers that a float cannot hold, where Arrow would refuse them.
+    return pa.array(np.array(values, np.float64) if kind == pa.float64() else values, kind)

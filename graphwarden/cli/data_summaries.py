@@ -1,0 +1,106 @@
+"""The results of `load`, `attach` and `drop`, in plain words."""
+
+from collections.abc import Iterator, Mapping
+from typing import Any
+
+from graphwarden.cli.terminal import table
+
+Result = dict[str, Any]
+
+_LISTED = 12
+
+
+def title(result: Result) -> str:
+    return f"Dataset {result['dataset']!r}" + (" (simulated)" if result["simulated"] else "")
+
+
+def load(result: Result) -> Iterator[str]:
+    for file in result["files"]:
+        size = f" of {file['records']:,} records" if file["records"] else ""
+        yield f"{file['file']}: {file['format']}{size}, {_rows(file)}"
+        if file["lastLineWaits"]:
+            yield "  The last line is unfinished, and waits for the next load."
+        if file["rows"]:
+            yield from _details(
+                {
+                    "roles": [f"{role} = {column}" for role, column in file["roles"].items()],
+                    "numbers": file["numbers"],
+                    "categories": file["categories"],
+                    "stored, but no feature": file["storedOnly"],
+                    "left out": [f"{column} ({why})" for column, why in file["leftOut"].items()],
+                    "not loaded": [f"{n:,} {what}" for what, n in file["rowsLeftOut"].items()],
+                    "labels": _counted(file["labels"]),
+                    "time": [" to ".join(map(str, file["timeRange"]))] if file["timeRange"] else [],
+                }
+            )
+    yield from (f"{name}: names of hosts" for name in result["nameLogs"])
+    yield from (f"Skipped {reason}" for reason in result["skipped"])
+    events = f"{result['events']:,} events"
+    if result["dryRun"]:
+        yield f"Nothing was written. The files add {events} among {result['entities']:,} entities."
+    else:
+        named = f" {result['namedHosts']:,} hosts have names." if result["nameLogs"] else ""
+        yield f"{title(result)} gained {events} and {result['newEntities']:,} entities.{named}"
+
+
+def _rows(file: Result) -> str:
+    if not file["rows"]:
+        return "already loaded"
+    names = _some([f":{name}" for name in file["storedAs"]])
+    written, earlier = f"{file['rows']:,} {file['holds']} as {names}", file["rowsAlreadyLoaded"]
+    return f"{written}, besides {earlier:,} already loaded" if earlier else written
+
+
+def survey(result: Result) -> Iterator[str]:
+    for rows in (result["nodes"], result["relationships"]):
+        yield from table([row | {"properties": _some(row["properties"])} for row in rows])
+        yield from [""] if rows else []
+    if result["suggestion"]:
+        yield from ("Check this, then run it:", f"  {result['suggestion']}")
+    else:
+        yield "The database holds no graph of yours with relationships to attach."
+
+
+def attach(result: Result) -> Iterator[str]:
+    writes, count = result["writes"], f"{result['newEntities']:,} nodes"
+    yield f"{title(result)}{' would be' if result['dryRun'] else ' is'} attached."
+    yield from _details(
+        {
+            "nodes": _counted(result["nodes"]),
+            "ids": [
+                f"{kind}.{key}" if key else f"elementId({kind})"
+                for kind, key in result["keys"].items()
+            ],
+            "relationships": _counted(result["relationships"]),
+            "time": [result["time"]] if result["time"] else [],
+            "labels": _counted(result["labels"]),
+            "benign unless marked": result["unmarkedAreBenign"],
+            "scored": result["scored"],
+            "numbers": result["numbers"],
+            "categories": result["categories"],
+            "no feature": result["unused"],
+        }
+    )
+    yield f"{count} {'would gain' if result['dryRun'] else 'gained'} {', '.join(writes['now'])}."
+    yield f"Later commands may write {', '.join(writes['later'])} on your nodes,"
+    yield f"and add {' and '.join(writes['ownNodes'])} nodes. `drop` takes all of it back."
+
+
+def drop(result: Result) -> Iterator[str]:
+    if result.get("attached"):
+        yield f"Dropped dataset {result['dataset']!r}. Your own graph is as it was."
+    else:
+        yield f"Dropped dataset {result['dataset']!r} and its {result['entities']:,} entities."
+
+
+def _details(details: Mapping[str, list[str]]) -> Iterator[str]:
+    return (f"  {name}: {_some(items)}" for name, items in details.items() if items)
+
+
+def _counted(counts: Mapping[str, int]) -> list[str]:
+    return [f"{name} {count:,}" for name, count in counts.items()]
+
+
+def _some(items: list[str]) -> str:
+    more = f" and {len(items) - _LISTED:,} more" if len(items) > _LISTED else ""
+    return ", ".join(items[:_LISTED]) + more

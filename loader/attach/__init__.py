@@ -1,0 +1,1 @@
+"""Using a graph that is already in Neo4j as a dataset, without copying it."""

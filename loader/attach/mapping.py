@@ -1,0 +1,174 @@
+"""Working out the `:Dataset` mapping of a user's own labels, types and properties."""
+
+from dataclasses import dataclass, field, replace
+from datetime import datetime
+
+from cypher.client import Client, Row
+from cypher.dataset import ENTITY_PROPERTIES, Column, Dataset, TimeKind
+from cypher.errors import InputError
+from cypher.text import query
+from loader import columns, labels
+from loader.options import AttachOptions, LoadOptions
+
+NUMBER_TYPES = {"INTEGER", "FLOAT"}
+DATE_TYPES = {"DATE", "LOCAL DATETIME", "ZONED DATETIME"}
+
+
+@dataclass
+class Mapping:
+    dataset: Dataset
+    keys: dict[str, str | None]  # each kind's key property
+    nodes: dict[str, int] = field(default_factory=dict)
+    relationships: dict[str, int] = field(default_factory=dict)
+    labels: dict[str, int] = field(default_factory=dict)
+
+
+def value_types(sample: Row) -> set[str]:
+    return {name.removesuffix(" NOT NULL") for name in sample["types"]}
+
+
+def read_mapping(client: Client, name: str, options: AttachOptions) -> Mapping:
+    """Look at the graph as it is now. Nothing is written."""
+    keys = _keys(client, options)
+    kinds = list(keys)
+    dataset = Dataset(
+        name,
+        attached=True,
+        prefix=options.prefix,
+        undirected=bool(options.undirected),
+        entity_kinds=kinds,
+        event_types=list(dict.fromkeys(options.relationship)),
+        time_property=options.time,
+        label_property=options.label,
+        threat_label=options.threat_label,
+    )
+    mapping, marked = Mapping(dataset, keys), {}
+    for kind in kinds:
+        (row,) = client.read(query("attach/node_count", label=kind), also=options.threat_label)
+        mapping.nodes[kind], marked[kind] = row["count"], row["also"]
+    on_nodes = {kind: client.read(query("attach/node_sample", label=kind)) for kind in kinds}
+    on_events = []
+    for event_type in dataset.event_types:
+        slots = {"labels": kinds, "type": event_type}
+        (row,) = client.read(query("attach/relationship_count", "", **slots))
+        mapping.relationships[event_type] = row["count"]
+        on_events += client.read(query("attach/relationship_sample", "", **slots))
+    _require_properties(options, keys, on_nodes, on_events)
+
+    on_entities = [sample for samples in on_nodes.values() for sample in samples]
+    dataset.entity_time_kind = _time_kind(options.time, on_entities)
+    dataset.time_kind = _time_kind(options.time, on_entities + on_events)
+    prefixes = {row["prefix"] for row in client.read(query("dataset/list")) if row["attached"]}
+    unused = {options.time, options.label, *options.ignore}
+    ours = {prefix + own for prefix in {*prefixes, options.prefix} for own in ENTITY_PROPERTIES}
+    dataset.entity_columns = _columns(on_entities, unused | ours | set(keys.values()))
+    dataset.event_columns = _columns(on_events, unused)
+    _read_labels(client, mapping, options, marked)
+    return mapping
+
+
+def _keys(client: Client, options: AttachOptions) -> dict[str, str | None]:
+    if not (options.node and options.relationship):
+        raise InputError("Name --node and --relationship. `graphwarden attach` alone lists both.")
+    (names,) = client.read(query("attach/names"))
+    keys: dict[str, str | None] = {}
+    for text in options.node:
+        kind, _, key = (text, "", "") if text in names["labels"] else text.partition(":")
+        keys[kind] = key or None
+    for flag, given, present in (
+        ("--node", list(keys), names["labels"]),
+        ("--relationship", options.relationship, names["types"]),
+        ("--threat-label", filter(None, [options.threat_label]), names["labels"]),
+        ("--score", options.score, list(keys)),
+    ):
+        for absent in (name for name in given if name not in present):
+            raise InputError(f"{flag} {absent}: choose from {', '.join(present) or 'nothing'}.")
+    for flag, given in (("--node", list(keys)), ("--relationship", options.relationship)):
+        for own in {options.prefix + "Flagged", options.prefix + "PREDICTED_LINK"} & set(given):
+            raise InputError(f"{flag} {own}: we would write that name. Choose a --prefix.")
+    return keys
+
+
+def _require_properties(
+    options: AttachOptions,
+    keys: dict[str, str | None],
+    on_nodes: dict[str, list[Row]],
+    on_events: list[Row],
+) -> None:
+    anywhere = {row["name"] for rows in [*on_nodes.values(), on_events] for row in rows}
+    wanted = [("--time", options.time), ("--label", options.label)]
+    checks = [(flag, name, anywhere) for flag, name in wanted]
+    checks += [("--ignore", name, anywhere) for name in options.ignore]
+    checks += [
+        (f"--node {k}", key, {row["name"] for row in on_nodes[k]}) for k, key in keys.items()
+    ]
+    for flag, name, present in checks:
+        if name is not None and name not in present:
+            raise InputError(
+                f"{flag}: there is no property {name!r}. There are: {', '.join(sorted(present))}."
+            )
+
+
+def _time_kind(name: str | None, samples: list[Row]) -> TimeKind | None:
+    samples = [sample for sample in samples if sample["name"] == name]
+    types = {found for sample in samples for found in value_types(sample)}
+    if types <= NUMBER_TYPES:
+        return "number" if types else None
+    try:
+        for sample in samples:
+            for text in sample["texts"] if "STRING" in value_types(sample) else []:
+                datetime.fromisoformat(text)
+        if not types <= DATE_TYPES | {"STRING"}:
+            raise ValueError(f"it holds {' and '.join(sorted(types))} values")
+    except ValueError as error:
+        raise InputError(
+            f"--time {name}: times must be all numbers, or all dates, datetimes or text such as "
+            f"2024-01-31T14:05:00 ({error})."
+        ) from error
+    return "datetime"
+
+
+def _columns(samples: list[Row], unused: set[str | None]) -> list[Column]:
+    found: dict[str, Column] = {}
+    for sample in samples:
+        name, types = sample["name"], value_types(sample)
+        if name in unused or name in found:
+            continue
+        judged = columns.judge(name, sample["texts"])
+        is_usable = types <= NUMBER_TYPES | {"STRING", "BOOLEAN"}
+        found[name] = judged if is_usable else replace(judged, use="none")
+    return list(found.values())
+
+
+def _read_labels(
+    client: Client, mapping: Mapping, options: AttachOptions, marked: dict[str, int]
+) -> None:
+    dataset = mapping.dataset
+    labelled = [kind for kind, count in marked.items() if count]
+    if options.threat_label:
+        mapping.labels[options.threat_label] = sum(marked.values())
+    if options.label is None:
+        dataset.benign_kinds = labelled
+    else:
+        rows = client.read(
+            query(
+                "attach/label_values",
+                labels=dataset.entity_kinds,
+                types=dataset.event_types,
+                label=options.label,
+            ),
+            kinds=dataset.entity_kinds,
+            most=100 * labels.MAX_LABELS,
+        )
+        dataset.label_values = labels.interpret(
+            list(dict.fromkeys(row["value"] for row in rows)),
+            LoadOptions(benign=options.benign, unknown=options.unknown),
+            dataset.threat_types,
+            lambda value, cause: InputError(f"--label {options.label}: holds {value!r}, {cause}"),
+        )
+        for row in rows:
+            if label := dataset.label_values.get(row["value"]):
+                mapping.labels[label] = mapping.labels.get(label, 0) + row["count"]
+                dataset.events_have_labels |= row["kind"] is None
+                labelled += [row["kind"]] if row["kind"] else []
+    dataset.scored_kinds = options.score or list(dict.fromkeys(labelled))

@@ -1,0 +1,63 @@
+"""Parquet files and spreadsheets, rewritten as CSV so that one table reader serves them all."""
+
+import csv
+from pathlib import Path
+
+import duckdb
+from xopen import xopen
+
+from cypher.errors import InputError, NothingToLoadError
+from loader.sources import Source
+
+_WORKBOOKS = (b"PK\x03\x04", b"\xd0\xcf\x11\xe0")
+_UTF16_MARKS = (b"\xff\xfe", b"\xfe\xff")
+
+
+def as_csv(source: Source, path: Path) -> Path | None:
+    """Write the table to `path`, or return None for a file that is text already."""
+    with xopen(source.path, "rb", threads=0) as content:
+        start = content.read(1024)
+    if start.startswith(b"PAR1"):
+        _from_parquet(source, path)
+    elif start.startswith(_WORKBOOKS):
+        _from_workbook(source, path)
+    elif b"\0\0" in start and not start.startswith(_UTF16_MARKS):
+        raise NothingToLoadError(f"{source.name}: is neither text, Parquet nor a spreadsheet.")
+    else:
+        return None
+    return path
+
+
+def _from_parquet(source: Source, path: Path) -> None:
+    # Under its own name, DuckDB would read brackets or stars in it as a pattern.
+    link = path.with_suffix(".parquet")
+    link.symlink_to(source.path.resolve())
+    try:
+        with duckdb.connect(config={"memory_limit": "500MB"}) as db:
+            db.execute("SET TimeZone = 'UTC'; SET enable_progress_bar = false")
+            db.read_parquet(str(link)).write_csv(str(path), header=True)
+    except duckdb.Error as error:
+        raise InputError(f"{source.name}: this Parquet file is damaged or cut short.") from error
+
+
+def _from_workbook(source: Source, path: Path) -> None:
+    from python_calamine import CalamineError, CalamineWorkbook
+
+    try:
+        with source.path.open("rb") as content:
+            workbook = CalamineWorkbook.from_filelike(content)
+        sheets = [workbook.get_sheet_by_name(name) for name in workbook.sheet_names]
+    except CalamineError as error:
+        raise NothingToLoadError(f"{source.name}: is no readable spreadsheet: {error}.") from error
+    filled = [sheet for sheet in sheets if sheet.height]
+    if len(filled) > 1:
+        names = ", ".join(repr(sheet.name) for sheet in filled)
+        raise InputError(f"{source.name}: has several sheets ({names}). Save one to a file alone.")
+    with path.open("w", encoding="utf-8", newline="") as table:
+        rows = filled[0].iter_rows() if filled else []
+        csv.writer(table).writerows(map(_shown, row) for row in rows)
+
+
+def _shown(cell: object) -> object:
+    # A spreadsheet holds the id 7 as 7.0.
+    return int(cell) if isinstance(cell, float) and cell.is_integer() else cell

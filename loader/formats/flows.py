@@ -1,0 +1,187 @@
+"""The columns of network sensors' logs and of published flow datasets."""
+
+from dataclasses import replace
+
+from loader.formats.declared import LEAKS, Format, items, roles
+from loader.raw import Layout
+
+FLOWS = Layout("", kind="Host", event_type="COMMUNICATES_WITH")
+
+_NUMBERS_ROWS = "it identifies the row"
+_OTHER_TIME = "it is another absolute time"
+
+
+def _ports(*columns: str) -> tuple[tuple[str, str], ...]:
+    """Argus writes ICMP's type and code in the port columns, in hexadecimal."""
+    decimal = "if(starts_with({X}, '0x'), TRY_CAST({X} AS BIGINT)::VARCHAR, {X})"
+    return tuple((column, decimal.replace("X", column)) for column in columns)
+
+
+_ZEEK_DETAILS = ("detailed-label", "detailedlabel")
+_ZEEK_CONN = Format(
+    ("ts", "id.orig_h", "id.resp_h", "conn_state"),
+    replace(
+        FLOWS,
+        format="Zeek conn log",
+        roles=roles("id.orig_h", "id.resp_h", "ts", "label"),
+        epoch_seconds=True,
+        duration="duration",
+        left_out=dict.fromkeys(_ZEEK_DETAILS, "it names the threat type in the label"),
+        not_features=("uid", "orig_p", "tunnel_parents", "orig_l2_addr", "resp_l2_addr"),
+        categories=("resp_p", "ip_proto", "vlan"),
+    ),
+    # Without the dot, Cypher needs no backticks around these.
+    renamed={"id.orig_p": "orig_p", "id.resp_p": "resp_p"},
+    derived=(
+        *(
+            (
+                "label",
+                f"if(lower({{label}}) = 'malicious', coalesce({{{c}}}, {{label}}), {{label}})",
+            )
+            for c in _ZEEK_DETAILS
+        ),
+        # JSON logs say true where the others say T.
+        *((column, f"upper(left({{{column}}}, 1))") for column in ("local_orig", "local_resp")),
+    ),
+)
+_ZEEK_NAMES = [
+    Format(
+        ("uid", "id.orig_h", address, name, *also),
+        Layout(f"Zeek {log} log", holds="names", roles={"id": address, "name": name}),
+        unnested=(address, items(address)),
+    )
+    for log, address, name, also in (
+        ("dns", "answers", "query", ()),
+        ("ssl", "id.resp_h", "server_name", ()),
+        ("http", "id.resp_h", "host", ("uri",)),
+    )
+]
+
+_ARGUS = Format(
+    ("StartTime", "SrcAddr", "DstAddr", "Dur"),
+    replace(
+        FLOWS,
+        format="Argus flows",
+        roles=roles("SrcAddr", "DstAddr", "StartTime", "Label"),
+        duration="Dur",
+        left_out={"LastTime": _OTHER_TIME, "Seq": _NUMBERS_ROWS},
+        not_features=("Sport", "srcUdata", "dstUdata"),
+        categories=("Dport", "sTos", "dTos"),
+    ),
+    derived=(
+        *_ports("Sport", "Dport"),
+        # CTU-13's background flows were never verified, and a flow to a bot need not be hostile.
+        (
+            "Label",
+            """CASE WHEN NOT starts_with({Label}, 'flow=') THEN {Label}
+            WHEN contains({Label}, 'From-Botnet') THEN 'botnet'
+            WHEN contains({Label}, 'Normal') THEN 'benign' END""",
+        ),
+    ),
+)
+
+_NFDUMP = Format(
+    ("ts", "td", "sa", "da", "pr"),
+    replace(
+        FLOWS,
+        format="nfdump flows",
+        roles=roles("sa", "da", "ts"),
+        duration="td",
+        left_out={
+            **dict.fromkeys(("te", "tr"), _OTHER_TIME),
+            **dict.fromkeys(
+                [
+                    *["nh", "nhb", "ismc", "odmc", "idmc", "osmc", "ra", "eng", "exid"],
+                    *map("mpls{}".format, range(11)),
+                ],
+                "it describes the exporting router",
+            ),
+        },
+        not_features=("sp", "sas", "das", "in", "out"),
+        categories=("dp", "stos", "dtos"),
+    ),
+)
+
+_NETFLOW = Format(
+    ("IPV4_SRC_ADDR", "IPV4_DST_ADDR"),
+    replace(
+        FLOWS,
+        format="NetFlow dataset",
+        roles=roles("IPV4_SRC_ADDR", "IPV4_DST_ADDR", "FLOW_START_MILLISECONDS", "Label"),
+        left_out={"Attack": LEAKS, "Dataset": LEAKS, "FLOW_END_MILLISECONDS": _OTHER_TIME},
+        not_features=("L4_SRC_PORT", "DNS_QUERY_ID"),
+        categories=("L4_DST_PORT", "PROTOCOL", "L7_PROTO", "ICMP_TYPE", "DNS_QUERY_TYPE"),
+    ),
+    derived=(("Label", "{Attack}"),),
+)
+
+_CIC_FLOW_METER = [
+    Format(
+        (f"{source} IP", f"{target} IP", "Flow Duration"),
+        replace(
+            FLOWS,
+            format="CICFlowMeter flows",
+            roles=roles(f"{source} IP", f"{target} IP", "Timestamp", "Label"),
+            duration="duration",
+            left_out={
+                **dict.fromkeys(("id", "Flow ID"), _NUMBERS_ROWS),
+                "Attempted Category": LEAKS,
+                "Flow Duration": "it is stored in seconds, as duration",
+            },
+            not_features=(f"{source} Port",),
+            categories=(f"{target} Port", "Protocol"),
+        ),
+        derived=(
+            ("duration", "(TRY_CAST({Flow Duration} AS DOUBLE) / 1e6)::VARCHAR"),
+            ("Label", "nullif(nullif({Label}, 'NeedManualLabel'), 'No Label')"),
+        ),
+    )
+    for source, target in (("Src", "Dst"), ("Source", "Destination"))
+]
+
+_BOT_IOT = Format(
+    ("saddr", "daddr", "attack", "category"),
+    replace(
+        FLOWS,
+        format="BoT-IoT flows",
+        roles=roles("saddr", "daddr", "stime", "category"),
+        duration="dur",
+        left_out={
+            **dict.fromkeys(("attack", "subcategory"), LEAKS),
+            **dict.fromkeys(("pkSeqID", "seq", "record"), _NUMBERS_ROWS),
+            "ltime": _OTHER_TIME,
+        },
+        not_features=("sport", "srcid", "smac", "dmac", "soui", "doui"),
+        categories=("dport",),
+    ),
+    derived=_ports("sport", "dport"),
+)
+
+_WESTERMO = Format(
+    ("sAddress", "rAddress", "startDate"),
+    replace(
+        FLOWS,
+        format="Westermo flows",
+        roles=roles("sAddress", "rAddress", "start", "NST_M_Label"),
+        duration="duration",
+        undirected=True,  # sAddress is the address that sorts first, not the initiator
+        left_out={
+            **dict.fromkeys(("IT_B_Label", "IT_M_Label", "NST_B_Label", "NST_M_Label"), LEAKS),
+            **dict.fromkeys(
+                ("startDate", "endDate", "end", "startOffset", "endOffset"), _OTHER_TIME
+            ),
+        },
+        not_features=("sMACs", "rMACs", "sIPs", "rIPs"),
+    ),
+)
+
+FORMATS = [
+    _ZEEK_CONN,
+    *_ZEEK_NAMES,
+    _ARGUS,
+    _NFDUMP,
+    _NETFLOW,
+    *_CIC_FLOW_METER,
+    _BOT_IOT,
+    _WESTERMO,
+]

@@ -1,0 +1,103 @@
+"""Turning what the user named into files: folders, archives, standard input and Kaggle."""
+
+import logging
+import shutil
+import sys
+import tarfile
+import tempfile
+import zipfile
+from collections.abc import Iterator
+from dataclasses import dataclass
+from pathlib import Path
+
+from cypher.errors import GraphwardenError, InputError
+
+log = logging.getLogger("graphwarden")
+
+_KAGGLE = "kaggle:"
+_WORKBOOK_PARTS = {"[Content_Types].xml", "mimetype"}  # Excel and OpenDocument files are zips
+
+
+@dataclass(frozen=True)
+class Source:
+    name: str
+    path: Path
+    found: bool = False  # in a folder, among other files: it need not be data at all
+
+
+def expand(named: Path, scratch: Path) -> list[Source]:
+    name = str(named)
+    if name.startswith(_KAGGLE):
+        return _members(name, _from_kaggle(name.removeprefix(_KAGGLE)))
+    if name != "-" and not named.exists():
+        raise InputError(f"{name}: no such file.")
+    if named.is_dir():
+        return _members(name, named)
+    if name == "-" or not named.is_file():  # a pipe can be read only once
+        with (
+            tempfile.NamedTemporaryFile(dir=scratch, delete=False) as copy,
+            sys.stdin.buffer if name == "-" else named.open("rb") as stream,
+        ):
+            shutil.copyfileobj(stream, copy)
+        name, named = "standard input" if name == "-" else name, Path(copy.name)
+    unpacked = _unpack(name, named, scratch)
+    return _members(name, unpacked) if unpacked else [Source(name, named)]
+
+
+def _members(name: str, folder: Path) -> list[Source]:
+    paths = sorted(_files(folder))
+    if not paths:
+        raise InputError(f"{name}: holds no files.")
+    return [Source(f"{name}/{p.relative_to(folder)}", p, found=len(paths) > 1) for p in paths]
+
+
+def _files(folder: Path) -> Iterator[Path]:
+    for path in folder.iterdir():
+        if path.name.startswith((".", "__MACOSX", "~$")):
+            continue
+        if path.is_file():
+            yield path
+        elif path.is_dir() and not path.is_symlink():
+            yield from _files(path)
+        elif path.is_dir():  # such as Zeek's `current`; links further down could loop
+            yield from filter(Path.is_file, path.iterdir())
+
+
+def _unpack(name: str, path: Path, scratch: Path) -> Path | None:
+    folder = Path(tempfile.mkdtemp(dir=scratch))
+    try:
+        if zipfile.is_zipfile(path):
+            with zipfile.ZipFile(path) as archive:
+                if _WORKBOOK_PARTS & set(archive.namelist()):
+                    return None
+                archive.extractall(folder)
+            return folder
+        if ".tar" in path.suffixes or path.suffix == ".tgz":
+            with tarfile.open(path) as bundle:
+                bundle.extractall(folder, filter="data")
+            return folder
+    except (zipfile.BadZipFile, tarfile.TarError, EOFError, RuntimeError) as error:
+        raise InputError(f"{name}: cannot be unpacked: {error}.") from error
+    return None
+
+
+def _from_kaggle(handle: str) -> Path:
+    import kagglehub
+    import requests
+    from kagglehub.config import get_cache_folder
+
+    logging.getLogger("kagglehub").handlers.clear()  # they write to standard output
+    try:
+        return Path(kagglehub.dataset_download(handle))
+    except (requests.ConnectionError, requests.Timeout) as error:
+        # kagglehub asks for the latest version's number even when it holds a copy.
+        marks = Path(get_cache_folder(), "datasets", handle).glob("*.complete")
+        if versions := [int(mark.stem) for mark in marks if mark.stem.isdecimal()]:
+            log.warning("Kaggle cannot be reached, so this is cached version %d.", max(versions))
+            return _from_kaggle(f"{handle}/versions/{max(versions)}")
+        raise GraphwardenError(
+            f"Kaggle cannot be reached, and {handle} is not in kagglehub's cache. Check the "
+            "network, or download the dataset elsewhere and load its folder."
+        ) from error
+    except (ValueError, requests.HTTPError) as error:
+        raise InputError(f"{_KAGGLE}{handle}: {' '.join(str(error).split())}") from error
