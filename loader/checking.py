@@ -84,6 +84,13 @@ class Checker:
 
     def _entities(self, raw: RawTable) -> CheckedTable:
         checked = self._check(raw, ENTITY_ROLES, self.dataset.entity_columns, "entity_time_kind")
+        ((row, key),) = raw.db.execute(
+            f"SELECT max(row), arg_max(id, row) FROM {checked.table}"
+        ).fetchall()
+        if key.casefold() in ("total", "totals", "grand total"):
+            raise raw.error(
+                checked.roles["id"], row, key, "which is a sum, not an entity. Remove it."
+            )
         conflict = raw.db.execute(
             f"""SELECT min(row), max(row), id FROM (
                 SELECT min(row) AS row, * EXCLUDE (row) FROM {checked.table} GROUP BY ALL

@@ -1,5 +1,6 @@
 """Reading a label column as `benign`, a threat type, or unknown."""
 
+import re
 import unicodedata
 from collections import Counter
 from collections.abc import Callable
@@ -78,8 +79,13 @@ def interpret(
 
 def _key(value: str) -> str:
     """Return one spelling for values that agree: `1.0` and `+1`, `Fraud.` and `fraud`."""
-    key = unicodedata.normalize("NFKC", value).casefold().strip().rstrip(".")
+    key = _tidy(value).casefold()
     return f"{float(key):.15g}" if _is_number(key) else key
+
+
+def _tidy(value: str) -> str:
+    visible = re.sub(r"\x1b\[[\d;]*m|\x00", "", value)  # terminal colours, and padding
+    return unicodedata.normalize("NFKC", visible).strip().rstrip(".")
 
 
 def _is_number(key: str) -> bool:
@@ -99,7 +105,7 @@ def _threat_type(value: str, threat_types: list[str]) -> str:
     elif _is_number(key):
         name = f"{THREAT} {key}"
     else:
-        name = unicodedata.normalize("NFKC", value).rstrip(".")
+        name = _tidy(value)
     for known in threat_types:
         if _key(known) == _key(name):
             return known

@@ -25,7 +25,8 @@ def number_sql(raw: RawTable, column: str, decimal: str | None, remedy: str) -> 
     cell = raw.cells[column]
     present = f"lower({cell}) NOT IN {MISSING}"
     plain = f"TRY_CAST({cell} AS DOUBLE)"
-    if decimal != "," and not raw.first(column, f"{plain} IS NULL AND {present}"):
+    is_plain = decimal == "." or not (decimal or raw.points_may_group)
+    if is_plain and not raw.first(column, f"{plain} IS NULL AND {present}"):
         return _finite(plain)
     bare = _without_unit(raw, column)
     readings = [_reading(bare, mark) for mark in ([decimal] if decimal else [".", ","])]

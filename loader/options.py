@@ -3,7 +3,8 @@
 from dataclasses import asdict, dataclass, field, replace
 from typing import Any
 
-ROLE_OPTIONS = ("source", "target", "time", "label", "node_id", "node_label", "node_time")
+# Remembered, these could silently misread the next file.
+_OF_ONE_FILE = ("header", "encoding", "sheet")
 
 
 @dataclass(frozen=True)
@@ -27,18 +28,14 @@ class LoadOptions:
     timezone: str | None = None
     decimal: str | None = None
     encoding: str | None = None
+    sheet: str | None = None
 
     def said(self) -> dict[str, Any]:
         return {key: value for key, value in asdict(self).items() if value not in (None, [])}
 
     def over(self, remembered: dict[str, Any]) -> "LoadOptions":
         """Fill what was not said from the dataset's earlier loads."""
-        # New roles may mean a file of another shape, whose header must be judged afresh.
-        earlier = {
-            key: value
-            for key, value in remembered.items()
-            if not (key == "header" and (self.source or self.node_id))
-        }
+        earlier = {key: value for key, value in remembered.items() if key not in _OF_ONE_FILE}
         return replace(LoadOptions(**earlier), **self.said())
 
 

@@ -44,6 +44,7 @@ class RawTable:
     layout: Layout
     group: str | None = None  # SQL for each row's own kind or event type
     dropped: dict[str, int] = field(default_factory=dict)  # what the reader left out: how many
+    points_may_group: bool = False  # as where decimal commas make semicolons the separator
     records: int | None = None  # in the file, where they are not the table's rows
 
     def holding(self, holds: Holds) -> "RawTable":

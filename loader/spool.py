@@ -112,7 +112,7 @@ class Spool:
         options = self._checker.options
         path = self._folder / f"file{next(self._numbers)}.txt"
         try:
-            staged = stage(source, path, options.encoding)
+            staged = stage(source, path, options)
             files = []
             for raw in reading.read(self.db, staged, options, holds):
                 if raw.layout.holds == "names":

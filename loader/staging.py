@@ -13,6 +13,7 @@ from xopen import xopen
 
 from cypher.errors import InputError, NothingToLoadError
 from loader.formats import binary
+from loader.options import LoadOptions
 from loader.sources import Source
 
 MAX_LINE_CHARACTERS = 1_000_000
@@ -49,10 +50,11 @@ class StagedFile:
         self.sha256, self.open_line, self.line_waits = self.hash_of_first(self.size), "", True
 
 
-def stage(source: Source, path: Path, encoding: str | None) -> StagedFile:
+def stage(source: Source, path: Path, options: LoadOptions) -> StagedFile:
     """The hash is of the text, so compression, byte-order marks and line ends do not change it."""
+    encoding = options.encoding
     try:
-        converted = binary.as_csv(source, path.with_suffix(".csv"))
+        converted = binary.as_csv(source, path.with_suffix(".csv"), options.sheet)
         staged = _copy(source, converted or source.path, path, None if converted else encoding)
     except UnicodeError as error:
         raise InputError(

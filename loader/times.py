@@ -9,6 +9,7 @@ from loader.raw import RawTable, literal
 _EPOCH_UNITS = (1e6, 1e3, 1.0, 1e-3)
 # Numbers are epoch times when, in one unit, they all fall in the years 1985 to 2100.
 _EPOCH_MICROSECONDS = (0.47e15, 4.1e15)
+_SPREADSHEET_DAYS = (36_526, 54_789)  # 2000 to 2050, in a column that lost its date format
 _LAST_MICROSECOND = 253e15  # in the year 9987
 
 _CLOCKS = [
@@ -31,7 +32,14 @@ def time_sql(
         return "datetime", _from_text(raw, column, options.date_order)
     number = number_sql(raw, column, options.decimal, _REMEDY)
     raw.refuse_any(column, f"{number} IS NULL", f"which is not a time. {_REMEDY}")
-    ((typical,),) = raw.fetch(f"median({number})")
+    ((typical, least, greatest, fractional),) = raw.fetch(
+        f"median({number}), min({number}), max({number}), bool_or({number} % 1 <> 0)"
+    )
+    in_days = _SPREADSHEET_DAYS[0] < least and greatest < _SPREADSHEET_DAYS[1]
+    may_be_days = known != "number" and not raw.layout.epoch_seconds
+    if in_days and may_be_days and (fractional or "date" in column.lower()):
+        local = f"TIMESTAMP '1899-12-30' + to_milliseconds(round({number} * 86400000))"
+        return "datetime", f"epoch_us(({local})::TIMESTAMPTZ)"
     earliest, latest = _EPOCH_MICROSECONDS
     units = [unit for unit in _EPOCH_UNITS if earliest < typical * unit < latest]
     if not raw.layout.epoch_seconds and (known == "number" or not units):

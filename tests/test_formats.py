@@ -97,12 +97,16 @@ def test_parquet_and_excel(cli, client, name, tmp_path, suffix):
     assert graphs.events(client, name) == [event]
 
 
-def test_a_workbook_with_two_sheets_is_ambiguous(cli, name, tmp_path):
+def test_a_workbook_with_two_sheets_is_ambiguous(cli, client, name, tmp_path):
     workbook = openpyxl.Workbook()
     for sheet in (workbook.active, workbook.create_sheet("March")):
         sheet.append(["source", "target"])
+        sheet.append([sheet.title, "b"])
     workbook.save(tmp_path / "book.xlsx")
-    assert "'Sheet', 'March'" in cli("load", tmp_path / "book.xlsx", "--dataset", name).refusal
+    load = ["load", tmp_path / "book.xlsx", "--dataset", name]
+    assert "'Sheet', 'March'. Name one with --sheet" in cli(*load).refusal
+    cli(*load, "--sheet", "March")
+    assert graphs.events(client, name) == [{"source": "March", "target": "b", "row": 1}]
 
 
 @pytest.mark.parametrize(

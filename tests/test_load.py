@@ -78,6 +78,7 @@ def test_later_loads_reuse_the_flags(load, client, name):
         ("source,target,time,amount\nx,y,5,lots\n", [], None, "data row 1: column 'amount'"),
         ("source,target,time\nx,y,5\n", [], "id,age\nx,1\ny,2\nx,3\n", "nodes.csv, data row 3"),
         ("source,target,time\nx,y,2024-01-01\n", [], None, "has dates, but the rest"),
+        (None, [], "id,age\nx,1\nTotal,1\n", "a sum, not an entity"),
         ("source,target\nx,y\n", [], None, "has no time, but the rest"),
         ("source,target,time\nx,y,5\n", ["--ignore", "typo"], None, "--ignore typo"),
         ("source,target,time\nx,y,5\n", ["--undirected"], None, "is directed"),

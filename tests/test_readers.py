@@ -53,6 +53,11 @@ SAME = {
     "month first": dated("1/2/24", "1/13/24", "2/14/24"),
     "month names": dated("2 Jan 2024", "13 Jan 2024", "14 February 2024"),
     "zones": changed(" 10:00:00", "T12:00:00+02:00", " 11:30:00", " 06:30:00 -0500"),
+    "spreadsheet days": changed(
+        *("2024-01-02 10:00:00", "45293.4166666667", "2024-01-13 11:30:00", "45304.4791666667"),
+        *("2024-02-14 12:00:00", "45336.5"),
+    ),
+    "coloured label": changed("benign", "\x1b[32mbenign\x1b[0m"),
     "epoch milliseconds": changed(
         *("2024-01-02 10:00:00", "1704189600000", "2024-01-13 11:30:00", "1705145400000"),
         *("2024-02-14 12:00:00", "1707912000000"),
@@ -70,6 +75,7 @@ REFUSED = {
     "other unit": (changed("12.5", "12.5 EUR", "1300.25", "1300 USD"), "holds '1300 USD'"),
     "day or month": (dated("02/01/2024", "03/01/2024", "04/01/2024"), "--date-order"),
     "comma": (changed("12.5", '"12,500"', "1300.25", '"1,300"'), "--decimal"),
+    "point": (changed(",", ";", "12.5", "12", "1300.25", "1.300"), "--decimal"),
     "labels 1 and 2": (changed("benign", "1", "fraud", "2"), "--benign"),
     "labels -1 and 1": (changed("benign", "-1", "fraud", "+1"), "--benign"),
     "negated label": (changed("benign", "not fraud"), "--benign"),
@@ -124,6 +130,7 @@ def test_flags_settle_what_is_ambiguous(load, client, name, content, flags, key,
     [
         ("1 2\n3 4\n", ["12", "34"]),
         ("# A graph\n# From\tTo\n1\t2\n3\t4\n", ["12", "34"]),
+        ("# from to\n1 2\n3 4\n", ["12", "34"]),
         ("who,whom\n1,2\n3,4\n", ["12", "34"]),
         ("a,b\nb,c\n", ["ab", "bc"]),
         ("from,to\na,b\n", ["ab"]),

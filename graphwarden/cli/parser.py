@@ -131,6 +131,7 @@ def _add_loading(parser: ArgumentParser) -> None:
     values.add_argument("--timezone", metavar="ZONE", help="of times without one (default: UTC)")
     values.add_argument("--decimal", choices=[".", ","], metavar="MARK", help="a point or a comma")
     values.add_argument("--encoding", metavar="NAME", help="of the files (default: UTF-8)")
+    values.add_argument("--sheet", metavar="NAME", help="of a workbook with several tables")
 
 
 def _add_attaching(parser: ArgumentParser) -> None:

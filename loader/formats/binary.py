@@ -13,14 +13,14 @@ _WORKBOOKS = (b"PK\x03\x04", b"\xd0\xcf\x11\xe0")
 _UTF16_MARKS = (b"\xff\xfe", b"\xfe\xff")
 
 
-def as_csv(source: Source, path: Path) -> Path | None:
+def as_csv(source: Source, path: Path, sheet: str | None) -> Path | None:
     """Write the table to `path`, or return None for a file that is text already."""
     with xopen(source.path, "rb", threads=0) as content:
         start = content.read(1024)
     if start.startswith(b"PAR1"):
         _from_parquet(source, path)
     elif start.startswith(_WORKBOOKS):
-        _from_workbook(source, path)
+        _from_workbook(source, path, sheet)
     elif b"\0\0" in start and not start.startswith(_UTF16_MARKS):
         raise NothingToLoadError(f"{source.name}: is neither text, Parquet nor a spreadsheet.")
     else:
@@ -40,21 +40,26 @@ def _from_parquet(source: Source, path: Path) -> None:
         raise InputError(f"{source.name}: this Parquet file is damaged or cut short.") from error
 
 
-def _from_workbook(source: Source, path: Path) -> None:
+def _from_workbook(source: Source, path: Path, wanted: str | None) -> None:
     from python_calamine import CalamineError, CalamineWorkbook
 
     try:
         with source.path.open("rb") as content:
             workbook = CalamineWorkbook.from_filelike(content)
-        sheets = [workbook.get_sheet_by_name(name) for name in workbook.sheet_names]
+        sheets = [
+            workbook.get_sheet_by_name(name, load_merged_cells=False)
+            for name in workbook.sheet_names
+        ]
     except CalamineError as error:
         raise NothingToLoadError(f"{source.name}: is no readable spreadsheet: {error}.") from error
-    filled = [sheet for sheet in sheets if sheet.height]
-    if len(filled) > 1:
-        names = ", ".join(repr(sheet.name) for sheet in filled)
-        raise InputError(f"{source.name}: has several sheets ({names}). Save one to a file alone.")
+    # Notes and empty sheets are no tables.
+    filled = [sheet for sheet in sheets if min(sheet.height, sheet.width) > 1] or sheets[:1]
+    filled = [sheet for sheet in sheets if sheet.name == wanted] if wanted else filled
+    if len(filled) != 1:
+        names = ", ".join(repr(sheet.name) for sheet in sheets)
+        raise InputError(f"{source.name}: has the sheets {names}. Name one with --sheet.")
     with path.open("w", encoding="utf-8", newline="") as table:
-        rows = filled[0].iter_rows() if filled else []
+        rows = filled[0].iter_rows() if filled[0].height else []
         csv.writer(table).writerows(map(_shown, row) for row in rows)
 
 

@@ -29,7 +29,7 @@ def read(
     else:
         signatures = [*known.SIGNATURES, threat_text.SIGNATURE]
         raw = table.read(db, file, wanted, signatures, options.header, may_guess=bool(holds))
-    if all(column in raw.cells for column in threat_text.SIGNATURE):
+    if all(find_column(list(raw.cells), column) for column in threat_text.SIGNATURE):
         return threat_text.read(raw)
     return [_interpret(raw, wanted, holds)]
 

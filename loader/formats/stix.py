@@ -68,7 +68,8 @@ def _objects(file: StagedFile) -> list[dict[str, Any]]:
         raise InputError(f"{file.name}: a STIX bundle needs a list named 'objects'.")
     for row, item in enumerate(objects, 1):
         for key in ("id", "type"):
-            _required(item, key, f"{file.name}, object {row}")
+            item[key] = _required(item, key, f"{file.name}, object {row}").strip()
+        item["type"] = item["type"].lower()
     return objects
 
 

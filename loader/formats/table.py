@@ -16,6 +16,7 @@ from loader.staging import MAX_LINE_CHARACTERS, StagedFile
 
 Records = list[list[str]]
 
+_SEPARATORS = ",;\t| "
 _COMMENTS = ("#", "%", "sep=", "```")
 _KEY_WORDS = {"source", "target", "src", "dst", "from", "to", "sender", "receiver", "id", "node"}
 _ELLIPTIC_WIDTH = 167
@@ -33,13 +34,20 @@ def read(
     may_guess: bool,
 ) -> RawTable:
     """`wanted` gives the id columns, by name or number, of each kind of table that it may be."""
-    dialect = Dialect(_separator(db, file))
     csv.field_size_limit(max(csv.field_size_limit(), 2 * MAX_LINE_CHARACTERS))
-    records = _records(file.head, dialect)
     named = [tuple(key for key in keys if not key.isdecimal()) for keys in wanted.values()]
-    # Split at its spaces, any prose has "from" and "to" in some line.
-    searched = records[:1] if dialect.separator == " " else records
-    start = _find_header(searched, [keys for keys in named if keys] + signatures)
+    signatures = [keys for keys in named if keys] + signatures
+    # The separator is the one that makes a header of known columns appear, or else DuckDB's guess.
+    for dialect in map(Dialect, _SEPARATORS):
+        records = _records(file.head, dialect)
+        # Split at its spaces, any prose has "from" and "to" in some line.
+        first_line = [] if file.head[0].startswith(_COMMENTS) else records[:1]
+        start = _find_header(first_line if dialect.separator == " " else records, signatures)
+        if start is not None:
+            break
+    else:
+        dialect = Dialect(_separator(db, file))
+        records = _records(file.head, dialect)
     layout = Layout("table")
     if start is None:
         start = _first_full_record(records)
@@ -59,7 +67,9 @@ def read(
         if len(last) < len(names):
             file.leave_open_line()
     table, cells = spool_rows(db, file, dialect, len(names), skip=start + header)
-    return RawTable(db, file.name, table, dict(zip(names, cells, strict=True)), layout)
+    raw = RawTable(db, file.name, table, dict(zip(names, cells, strict=True)), layout)
+    raw.points_may_group = dialect.separator == ";"
+    return raw
 
 
 def _records(lines: list[str], dialect: Dialect) -> Records:

@@ -7,7 +7,7 @@ from typing import Any
 
 from loader.formats.facts import Facts, kind_name
 from loader.formats.json_lines import require_shallow
-from loader.raw import RawTable
+from loader.raw import RawTable, fold
 
 SIGNATURE = ("text", "entities", "relations")
 
@@ -17,7 +17,8 @@ _AROUND_A_NAME = " .,;:!?\"'()[]\u201c\u201d\u2018\u2019"
 
 def read(raw: RawTable) -> list[RawTable]:
     found = Facts()
-    select = ", ".join(raw.cells[column] for column in SIGNATURE)
+    cells = {fold(name): cell for name, cell in raw.cells.items()}
+    select = ", ".join(cells[column] for column in SIGNATURE)
     rows = raw.fetch(f"row, {select}", "ORDER BY row")
     for row, sentence, spans, relations in rows:
         place = f"{raw.file}, data row {row}"
