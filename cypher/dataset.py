@@ -56,6 +56,7 @@ class Dataset:
     threat_label: str | None = None
     benign_kinds: list[str] = field(default_factory=list)  # benign unless they have `threat_label`
     events_have_labels: bool = False
+    transaction_kinds: list[str] = field(default_factory=list)  # nodes that stand for events
     scored_kinds: list[str] = field(default_factory=list)  # empty for all
     duration_property: str | None = None
     event_columns: list[Column] = field(default_factory=list)

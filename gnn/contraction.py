@@ -6,8 +6,6 @@ import numpy as np
 
 from gnn.graph import KIND, TYPE, UNKNOWN, Array, Categorical, Columns, Events, Graph
 
-_TYPICAL_SHARE = 0.9
-
 
 def contracted(graph: Graph, *, keep_scored: bool) -> Graph:
     """Replace each transaction node and its two relationships by one event between its parties.
@@ -39,15 +37,12 @@ def contracted(graph: Graph, *, keep_scored: bool) -> Graph:
 
 
 def _transaction_nodes(graph: Graph, keep_scored: bool) -> Array:
-    """They are of a kind whose nodes typically have a time and exactly two relationships."""
     entities, events = graph.entities, graph.events
-    kinds = entities.columns.categories.get(KIND)
-    if kinds is None or entities.time is None or events.time is None:
+    if not entities.transaction_kinds or entities.time is None:
         return np.zeros(len(entities), bool)
     degree = np.bincount(np.r_[events.source, events.target], minlength=len(entities))
-    fits = (degree == 2) & ~np.isnan(entities.time)
-    share = np.bincount(kinds.codes, fits) / np.maximum(np.bincount(kinds.codes), 1)
-    folded = fits & (share >= _TYPICAL_SHARE)[kinds.codes]
+    folded = entities.columns.categories[KIND].isin(list(entities.transaction_kinds))
+    folded &= (degree == 2) & ~np.isnan(entities.time)
     if keep_scored:
         folded &= ~entities.is_scored
     chained = folded[events.source] & folded[events.target]

@@ -53,6 +53,7 @@ class Entities:
     centralities: Mapping[str, Array] = field(default_factory=dict)  # from GDS, on all events
     label_from_events: Array | None = None
     scored_kinds: tuple[str, ...] = ()  # empty for all
+    transaction_kinds: tuple[str, ...] = ()
 
     @property
     def is_scored(self) -> Array:

@@ -83,6 +83,7 @@ def _entities(client: Client, dataset: Dataset, with_columns: bool) -> tuple[Ent
         time=_time(table, dataset.entity_time_kind),
         columns=_columns(table, columns),
         centralities=centralities,
+        transaction_kinds=tuple(dataset.transaction_kinds),
         scored_kinds=tuple(dataset.scored_kinds),
         label_from_events=_categorical(table["origin"]).isin(["events"]),
     )

@@ -2,6 +2,7 @@
 
 import shlex
 
+import networkx as nx
 import numpy as np
 import pytest
 from sklearn.metrics import roc_auc_score
@@ -174,6 +175,9 @@ def test_transactions_as_nodes_with_fraud_as_a_node_label(
     assert result["numbers"] == ["amount"]
     scores = train("nodes")
     assert (scores["scored"], scores["metrics"]["rocAuc"] > 0.9) == (300, True)
+    partners = nx.Graph((row["source"], row["target"]) for row in TRANSFERS)
+    partners.add_edges_from((key, index // 3) for index, key in enumerate(KEYS))
+    assert client_scores(cypher, "triangles") == [nx.triangles(partners, key) for key in KEYS]
     # Transactions and phones have the same ids, and stay apart.
     keys = cypher(
         "MATCH (n:OwnTx|OwnPhone {id: 0}) RETURN n.entityId AS key, n.threatScore AS score"

@@ -55,6 +55,13 @@ def test_outputs_and_gradients_equal_sageconv(rows, directions):
         assert_close(own.grad, theirs.grad, atol=1e-5, rtol=1e-4)
 
 
+def test_the_product_that_gpus_use_equals_the_gather():
+    source, target = np.random.default_rng(0).integers(40, size=(2, 200))
+    rows = NeighbourMean(adjacency(source, target, 50)[:45], torch.device("cpu")).rows
+    x = torch.randn(50, 3)
+    assert_close(rows.sparse @ x, rows.times(x))
+
+
 def test_the_optimiser_is_adamw():
     ours, theirs = torch.nn.Linear(3, 1), torch.nn.Linear(3, 1)
     theirs.load_state_dict(ours.state_dict())

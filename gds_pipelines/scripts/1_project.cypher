@@ -41,12 +41,25 @@ CALL (member) {
   WITH * WHERE member <> 'dataset'
   MATCH (source:Entity) WHERE source[member] = $dataset RETURN source
 }
-WITH *, source[id] AS key ORDER BY key
-CALL (d, source, key, member, id) {
+WITH *, source[id] AS key,
+     [kind IN coalesce(d.transactionKinds, []) WHERE NOT kind IN d.scoredKinds] AS folded
+ORDER BY key
+CALL (d, source, key, member, id, folded) {
   RETURN null AS target
   UNION ALL
-  MATCH (source)-[event]-(target:Entity)
-  WHERE type(event) IN d.eventTypes
+  CALL (d, source, folded) {
+    MATCH (source)-[event]-(target:Entity)
+    WHERE type(event) IN d.eventTypes
+      AND none(kind IN folded WHERE kind IN labels(source) + labels(target))
+    RETURN target
+    UNION ALL
+    // Where transactions are nodes, their two parties are each other's partners.
+    UNWIND folded AS kind
+    MATCH (source)-[event]-(transaction)-[onward]-(target:Entity)
+    WHERE kind IN labels(transaction) AND type(event) IN d.eventTypes
+      AND type(onward) IN d.eventTypes
+    RETURN target
+  }
   WITH DISTINCT target
   WHERE target[id] > key AND target[member] = $dataset
   RETURN target ORDER BY target[id]

@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 import torch
-from scipy import sparse
+from scipy.sparse import csr_array
 from torch import Tensor
 from torch.nn.functional import embedding_bag
 
@@ -14,7 +14,7 @@ from torch.nn.functional import embedding_bag
 class _WeightedRows:
     """A sparse matrix on a device. Its product never builds a tensor with a row per edge."""
 
-    def __init__(self, matrix: sparse.csr_array, device: torch.device) -> None:
+    def __init__(self, matrix: csr_array, device: torch.device) -> None:
         self.bounds = torch.as_tensor(matrix.indptr, dtype=torch.int32, device=device)
         self.starts = self.bounds[:-1]
         self.columns = torch.as_tensor(matrix.indices, dtype=torch.int32, device=device)
@@ -22,14 +22,14 @@ class _WeightedRows:
         self._shape = matrix.shape
 
     @cached_property
-    def _sparse(self) -> Tensor:
+    def sparse(self) -> Tensor:
         with warnings.catch_warnings(action="ignore"):  # that sparse tensors are in beta
             return torch.sparse_csr_tensor(self.bounds, self.columns, self.weights, self._shape)
 
     def times(self, x: Tensor) -> Tensor:
         # cuSPARSE spreads a hub's row over the GPU, where a bag would give it one thread block.
         if x.is_cuda:
-            return self._sparse @ x.detach()
+            return self.sparse @ x.detach()
         return embedding_bag(
             self.columns,
             x.detach().contiguous(),
@@ -42,9 +42,9 @@ class _WeightedRows:
 class NeighbourMean:
     """Maps x [columns, channels] to each row's mean over its neighbours, or 0 without any."""
 
-    def __init__(self, neighbours: sparse.csr_array, device: torch.device) -> None:
+    def __init__(self, neighbours: csr_array, device: torch.device) -> None:
         degree = np.diff(neighbours.indptr)
-        self._matrix = sparse.csr_array(
+        self._matrix = csr_array(
             ((1 / np.maximum(degree, 1)).repeat(degree), neighbours.indices, neighbours.indptr),
             neighbours.shape,
         )

@@ -45,7 +45,10 @@ class _Inputs:
         self.columns = [features[name].column for name in names]
         self.raw = np.stack([features.pop(name).values for name in names]).T
         if "quantiles" not in arrays:
-            arrays["quantiles"] = encoding.fit_quantiles(self.raw)
+            # Transaction nodes that became events are still in the arrays, but count for nothing.
+            present = graph.entities.is_scored.copy()
+            present[graph.events.source] = present[graph.events.target] = True
+            arrays["quantiles"] = encoding.fit_quantiles(self.raw[present])
         self.x = torch.as_tensor(
             encoding.normal_scores(self.raw, arrays["quantiles"]), device=device
         )
@@ -136,17 +139,13 @@ def score(model: Model, graph: Graph, device: torch.device) -> EntityScores:
     training.restore(network, model.arrays)
     trees, blend = Trees.from_text(model.settings["trees"]), Blend(**model.settings["blend"])
     nearby = known_threats(graph, graph.entities.label)
-    everyone = np.arange(len(graph.entities))
-    probability = np.concatenate(
-        [
-            blend.probability(
-                inputs.network_logits(network, rows), trees.logits(inputs.for_trees(rows, nearby))
-            )
-            for rows in np.array_split(everyone, 1 + len(everyone) // _SCORED_ROWS)
-        ]
-    )
+    probability = np.full(len(graph.entities), np.nan)
+    scored = np.flatnonzero(graph.entities.is_scored)
+    for rows in np.array_split(scored, 1 + len(scored) // _SCORED_ROWS):
+        probability[rows] = blend.probability(
+            inputs.network_logits(network, rows), trees.logits(inputs.for_trees(rows, nearby))
+        )
     probability[_starts_nothing(graph)] *= model.settings["targetDiscount"]
-    probability[~graph.entities.is_scored] = np.nan
     return EntityScores(probability, probability >= blend.threshold)
 
 

@@ -75,6 +75,7 @@ def attach(result: Result) -> Iterator[str]:
             "time": [result["time"]] if result["time"] else [],
             "labels": _counted(result["labels"]),
             "benign unless marked": result["unmarkedAreBenign"],
+            "read as events between two parties": result["transactions"],
             "scored": result["scored"],
             "numbers": result["numbers"],
             "categories": result["categories"],

@@ -54,6 +54,8 @@ def table(rows: Sequence[Mapping[str, Any]], decimals: int | None = 3) -> Iterat
 
 def _cell(value: Any, decimals: int | None) -> str:
     if isinstance(value, float):
-        return repr(value) if decimals is None else f"{value:.{decimals}f}"
+        if decimals is None:
+            return repr(value)
+        return f"{value:.1e}" if 0 < value < 10**-decimals else f"{value:.{decimals}f}"
     plain = _plain(value)
     return printable(plain if isinstance(plain, str) else to_json(plain, indent=None))

@@ -11,6 +11,7 @@ from loader import columns, labels
 from loader.options import AttachOptions, LoadOptions
 
 NUMBER_TYPES = {"INTEGER", "FLOAT"}
+_TYPICAL_SHARE = 0.9
 DATE_TYPES = {"DATE", "LOCAL DATETIME", "ZONED DATETIME"}
 
 
@@ -64,6 +65,11 @@ def read_mapping(client: Client, name: str, options: AttachOptions) -> Mapping:
     dataset.entity_columns = _columns(on_entities, unused | ours | set(keys.values()))
     dataset.event_columns = _columns(on_events, unused)
     _read_labels(client, mapping, options, marked)
+    if dataset.entity_time_kind and len(kinds) > 1:
+        dataset.transaction_kinds = [k for k in kinds if _are_transactions(client, dataset, k)]
+    dataset.scored_kinds = dataset.scored_kinds or [
+        kind for kind in kinds if kind not in dataset.transaction_kinds
+    ]
     return mapping
 
 
@@ -107,6 +113,16 @@ def _require_properties(
             raise InputError(
                 f"{flag}: there is no property {name!r}. There are: {', '.join(sorted(present))}."
             )
+
+
+def _are_transactions(client: Client, dataset: Dataset, kind: str) -> bool:
+    text = query(
+        "attach/transaction_share",
+        label=kind,
+        labels=dataset.entity_kinds,
+        types=dataset.event_types,
+    )
+    return (client.read(text, time=dataset.time_property)[0]["share"] or 0) >= _TYPICAL_SHARE
 
 
 def _time_kind(name: str | None, samples: list[Row]) -> TimeKind | None:

@@ -73,12 +73,13 @@ def _release(client: Client, dataset: Dataset, members: list[Row]) -> None:
 def _newcomers(client: Client, mapping: Mapping, taken: set[str], *, resuming: bool) -> list[Row]:
     """Return the nodes still to join, each with a `key` that no other entity has."""
     prefix, found = mapping.dataset.prefix, {}
-    for kind, key in mapping.keys.items():
+    # The scored kinds come first, so that theirs are the ids that stay plain.
+    for kind in sorted(mapping.keys, key=lambda kind: kind not in mapping.dataset.scored_kinds):
         rows = client.read(
             query("attach/newcomers", prefix, label=kind),
             dataset=mapping.dataset.name,
             resuming=resuming,
-            key=key,
+            key=mapping.keys[kind],
             prefix=prefix,
             ours=[prefix + name for name in ENTITY_PROPERTIES],
         )
@@ -88,11 +89,13 @@ def _newcomers(client: Client, mapping: Mapping, taken: set[str], *, resuming: b
                 f"Your :{kind} nodes already use {', '.join(in_use)}, which Graphwarden would "
                 f"write. {remedy} with a prefix for our names, such as --prefix {prefix}gw_"
             )
-        for row in (row for row in rows if row["id"] not in found):
-            own = row["key"] and row["key"][:MAX_ID_CHARACTERS]
-            choices = [own, f"{kind}:{own}"] if own else []
-            row["key"] = next((choice for choice in choices if choice not in taken), None)
-            row["key"] = row["key"] or row["elementId"]
+        rows = [row for row in rows if row["id"] not in found]
+        # A kind whose keys clash with another's has all of them qualified, as in Phone:7.
+        clashes = any(row["key"] in taken for row in rows)
+        qualifier = f"{kind}:" * (clashes or any(key.startswith(f"{kind}:") for key in taken))
+        for row in rows:
+            own = row["key"] and qualifier + row["key"][:MAX_ID_CHARACTERS]
+            row["key"] = own if own and own not in taken else row["elementId"]
             taken.add(row["key"])
             found[row["id"]] = row
     return list(found.values())
@@ -110,7 +113,8 @@ def _describe(mapping: Mapping, newcomers: int) -> dict[str, Any]:
         "time": dataset.time_property,
         "labels": mapping.labels,
         "unmarkedAreBenign": dataset.benign_kinds,
-        "scored": dataset.scored_kinds or dataset.entity_kinds,
+        "scored": dataset.scored_kinds,
+        "transactions": dataset.transaction_kinds,
         "numbers": [column.name for column in every if column.use == "number"],
         "categories": [column.name for column in every if column.use == "category"],
         "unused": [column.name for column in every if column.use == "none"],
