@@ -2,6 +2,7 @@
 
 import copy
 import json
+import os
 import tempfile
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -14,7 +15,7 @@ import duckdb
 
 from cypher.client import Row
 from cypher.dataset import Dataset, new_id
-from cypher.errors import InputError, NothingToLoadError, OtherLogError
+from cypher.errors import GraphwardenError, InputError, NothingToLoadError, OtherLogError
 from loader import sources
 from loader.checking import CheckedTable, Checker
 from loader.formats import reading
@@ -24,7 +25,8 @@ from loader.staging import StagedFile, stage
 
 FACT_ID = "factId"
 
-_MEMORY_LIMIT = "800MB"  # beyond it, DuckDB works from the spool's folder
+_MEMORY_LIMIT = "1GB"  # beyond it, DuckDB works from the spool's folder
+_MOST_THREADS = 2  # each needs its share of that memory
 
 
 @dataclass(frozen=True)
@@ -175,15 +177,24 @@ def spooled(
     with tempfile.TemporaryDirectory(prefix="graphwarden-") as folder:
         config: dict[str, Any] = {
             "memory_limit": _MEMORY_LIMIT,
+            "threads": min(os.cpu_count() or 1, _MOST_THREADS),
             "temp_directory": folder,
             "autoinstall_known_extensions": False,
         }
         with duckdb.connect(config=config) as db:
             db.execute("SET enable_progress_bar = false")
+            # A row group must fit in memory whole, even for the widest table.
+            db.execute("ATTACH ':memory:' AS spool (ROW_GROUP_SIZE 16384); USE spool")
             _set_timezone(db, checker.options.timezone or "UTC")
-            spool = Spool(db, Path(folder), checker, stored)
-            spool.add_all(files, nodes)
-            yield spool
+            try:
+                spool = Spool(db, Path(folder), checker, stored)
+                spool.add_all(files, nodes)
+                yield spool
+            except (duckdb.OutOfMemoryException, duckdb.IOException) as error:
+                raise GraphwardenError(
+                    f"Checking the files failed: {str(error).splitlines()[0]}. Load fewer rows or "
+                    "columns at once, or point TMPDIR at a disk with more room."
+                ) from error
 
 
 def _set_timezone(db: duckdb.DuckDBPyConnection, name: str) -> None:

@@ -222,7 +222,7 @@ def test_threat_text_has_one_entity_per_name_and_kind(load, client, name):
         ('{"source":"a","target":"b"}\n{"source":\n{"source":"a"}\n', "data row 2: is not a whole"),
         ('[{"source":"a","target":"b"}]\n', "one object on each line"),
         ('{"source":"a","x":' + "[" * 100_000 + "]" * 100_000 + "}\n", "limit of 32 levels"),
-        (json.dumps(dict.fromkeys(map(str, range(2001)), 1)) + "\n", "the limit is 2,000"),
+        (json.dumps(dict.fromkeys(map(str, range(501)), 1)) + "\n", "the limit is 500"),
         (bundle({"type": "tool"}), "object 1: has no 'id'"),
         (bundle({"type": "tool", "id": "tool--1"})[:-5], "line 1: is not JSON"),
         ("text,entities,relations\nx,__import__('os'),[]\n", "data row 1: column 'entities'"),

@@ -86,7 +86,7 @@ REFUSED = {
     "other encoding": (changed("NA", "Zoë").encode("cp1252"), "--encoding"),
     "cut short": (gzip.compress(CLEAN.encode())[:-12], "cannot be read whole"),
     "endless line": ("x" * 2_100_000, "longer than 1,000,000 characters"),
-    "too wide": ("source,target" + ",c" * 2000 + "\n", "the limit is 2,000"),
+    "too wide": ("source,target" + ",c" * 499 + "\n", "the limit is 500"),
 }
 
 

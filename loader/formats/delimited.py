@@ -8,7 +8,7 @@ import duckdb
 from cypher.errors import InputError
 from loader.staging import MAX_LINE_CHARACTERS, StagedFile
 
-MAX_COLUMNS = 2_000
+MAX_COLUMNS = 500
 # DuckDB silently stops at a quote that never closes. This last line proves that it did not.
 _END_MARK = "\x01end"
 _PADDING = " \t\u00a0"

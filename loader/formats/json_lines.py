@@ -25,10 +25,12 @@ def recognises(file: StagedFile) -> bool:
 
 def read(db: DuckDBPyConnection, file: StagedFile) -> RawTable:
     table = spool_lines(db, file)
-    ((structure,),) = db.execute(f"SELECT json_group_structure(c0::JSON) FROM {table}").fetchall()
-    pointers = dict(_leaves(json.loads(structure or "{}"), "", ""))
-    if len(pointers) > MAX_COLUMNS:
-        raise InputError(f"{file.name}: has {len(pointers):,} keys; the limit is {MAX_COLUMNS:,}.")
+    shapes = db.execute(f"SELECT json_structure(c0) FROM {table} GROUP BY 1 ORDER BY min(row)")
+    pointers: dict[str, str] = {}
+    while shape := shapes.fetchone():
+        pointers |= _leaves(json.loads(shape[0]), "", "")
+        if len(pointers) > MAX_COLUMNS:
+            raise InputError(f"{file.name}: has too many keys; the limit is {MAX_COLUMNS:,}.")
     return extract(db, file, table, pointers)
 
 
@@ -79,5 +81,5 @@ def _leaves(structure: dict[str, Any], name: str, pointer: str) -> Iterator[tupl
         below = f"{pointer}/{key.replace('~', '~0').replace('/', '~1')}"
         if isinstance(value, dict):
             yield from _leaves(value, f"{name}{key}.", below)
-        elif key:
+        elif key and value != "NULL":
             yield name + key, below
