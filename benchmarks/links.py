@@ -62,7 +62,7 @@ def heuristics(past: pd.DataFrame, new: pd.DataFrame) -> dict[str, float]:
         for part in (past, new)
     )
     sources = np.flatnonzero(truth.sum(1))
-    last_received = past.groupby("target").time.max().reindex(keys, fill_value=-np.inf).to_numpy()
+    last_received = past.groupby("target").time.max().reindex(keys).fillna(-np.inf).to_numpy()
     forecasts = link_forecasts(linked, sources, linked.sum(0) > 0, last_received, 10)
     return {name: link_recall(truth[sources], forecast) for name, forecast in forecasts.items()}
 

@@ -1,3 +1,3 @@
-from graphwarden.cli.main import main
+from graphwarden.cli.main import console
 
-raise SystemExit(main())
+raise SystemExit(console())

@@ -136,11 +136,10 @@ class Checker:
                 raw, found["label"], self.options, self.dataset.threat_types
             )
             checked.labels = dict(counts.most_common())
-        checked.left_out = {
-            name: reason
-            for name, reason in {**raw.layout.left_out, **dict.fromkeys(ignored, "ignored")}.items()
-            if name not in found.values()
-        }
+        unused = {**raw.layout.left_out, **dict.fromkeys(ignored, "ignored")}
+        if (usual_label := raw.layout.roles.get(roles["label"], "")) in raw.cells:
+            unused.setdefault(usual_label, "it is the format's own label")
+        checked.left_out = {name: why for name, why in unused.items() if name not in found.values()}
         selected |= self._properties(raw, checked, known)
         select = ", ".join(f"{sql} AS {name}" for name, sql in selected.items())
         raw.db.execute(f"CREATE TABLE {checked.table} AS SELECT row, {select} FROM {raw.table}")

@@ -83,6 +83,12 @@ def test_known_formats(load, client, name, form):
     assert graphs.events(client, name) == [event]
 
 
+def test_choosing_another_label_does_not_make_the_usual_one_a_feature(load, client, name):
+    content, event = FORMATS["NetFlow v2"]
+    load(content, "--label", "Attack")
+    assert graphs.events(client, name) == [event]
+
+
 @pytest.mark.parametrize("suffix", ["parquet", "xlsx"])
 def test_parquet_and_excel(cli, client, name, tmp_path, suffix):
     path = tmp_path / f"events [1].{suffix}"

@@ -1,5 +1,6 @@
 """The entry point: parse, run, print, and turn each failure into one message."""
 
+import gc
 import io
 import logging
 import os
@@ -12,6 +13,14 @@ from graphwarden.cli import parser as command_line
 from graphwarden.cli.terminal import printable, to_json
 
 _INTERRUPTED = 130
+
+
+def console() -> int:
+    """Run as a process of its own, which need not collect garbage while it imports or exits."""
+    gc.set_threshold(100_000)
+    code = main()
+    gc.freeze()
+    return code
 
 
 def main(argv: list[str] | None = None) -> int:

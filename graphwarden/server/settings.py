@@ -71,6 +71,8 @@ def neo4j_conf(stack: Stack, bolt_port: int, http_port: int) -> str:
         "dbms.security.procedures.unrestricted": "gds.*",
         # LOAD CSV may read this folder only, not the whole disk.
         "server.directories.import": "import",
+        # By default, indexes are scanned anew after a 5% change, on the cores that a load needs.
+        "db.index_sampling.update_percentage": "50",
         "db.tx_log.preallocate": "false",
         "db.tx_log.rotation.retention_policy": "keep_none",
         **stack.settings,
