@@ -30,18 +30,15 @@ def number_sql(raw: RawTable, column: str, decimal: str | None, remedy: str) -> 
         return _finite(plain)
     bare = _without_unit(raw, column)
     readings = [_reading(bare, mark) for mark in ([decimal] if decimal else [".", ","])]
-    failures = [raw.first(column, f"{reading} IS NULL AND {present}") for reading in readings]
-    fitting = [reading for reading, failed in zip(readings, failures, strict=True) if not failed]
-    if not fitting:
-        row, value = max(failure for failure in failures if failure)
-        raise raw.error(column, row, value, f"which is not a number. {remedy}")
-    raw.refuse_any(
+    number = raw.only_reading(
         column,
-        f"{fitting[0]} <> {fitting[-1]}",
-        "where the mark could set off thousands or decimals. Say which is the decimal mark, "
-        "with --decimal . or --decimal ,",
+        readings,
+        among=present,
+        unreadable=f"which is not a number. {remedy}",
+        ambiguous="where the mark could set off thousands or decimals. Say which is the decimal "
+        "mark, with --decimal . or --decimal ,",
     )
-    return _finite(fitting[0])
+    return _finite(number)
 
 
 def _without_unit(raw: RawTable, column: str) -> str:

@@ -66,6 +66,17 @@ class RawTable:
         if found := self.first(column, condition):
             raise self.error(column, *found, cause)
 
+    def only_reading(
+        self, column: str, readings: list[str], *, among: str, unreadable: str, ambiguous: str
+    ) -> str:
+        """Return the SQL that reads every row `among` these. Refuse if none does or two differ."""
+        failures = {sql: self.first(column, f"{sql} IS NULL AND {among}") for sql in readings}
+        fitting = [sql for sql, failure in failures.items() if failure is None]
+        if not fitting:  # the reading that gets furthest is the likeliest
+            raise self.error(column, *max(filter(None, failures.values())), unreadable)
+        self.refuse_any(column, f"{fitting[0]} <> {fitting[-1]}", ambiguous)
+        return fitting[0]
+
     def error(self, column: str, row: int, value: str | None, cause: str) -> InputError:
         shown = "is empty" if value is None else f"holds {value[:_SHOWN_CHARACTERS]!r}"
         return InputError(f"{self.file}, data row {row}: column {column!r} {shown}, {cause}")

@@ -65,17 +65,14 @@ def _from_text(raw: RawTable, column: str, date_order: str | None) -> str:
         for name, order in _ORDERED_DATES.items()
         if date_order in (None, name)
     ]
-    failures = [raw.first(column, f"{reading} IS NULL") for reading in readings]
-    fitting = [reading for reading, failed in zip(readings, failures, strict=True) if not failed]
-    if not fitting:
-        row, value = max(failure for failure in failures if failure)
-        raise raw.error(column, row, value, f"which is not a time. {_REMEDY}")
-    raw.refuse_any(
+    return raw.only_reading(
         column,
-        f"{fitting[0]} <> {fitting[-1]}",
-        "where the day or the month could come first. Say which with --date-order dmy or mdy.",
+        readings,
+        among="true",
+        unreadable=f"which is not a time. {_REMEDY}",
+        ambiguous="where the day or the month could come first. Say which with --date-order dmy "
+        "or mdy.",
     )
-    return fitting[0]
 
 
 def _parsed(cell: str, dates: list[str]) -> str:

@@ -17,7 +17,7 @@ def run(result: Result) -> Iterator[str]:
         yield ""
         yield (
             f"The simulation left {hidden['planted']} attackers unlabelled. "
-            f"{hidden['flagged']} of them are flagged, with {hidden['falseAlarms']} false alarms."
+            f"{hidden['flagged']} of them are flagged. False alarms: {hidden['falseAlarms']}."
         )
     yield ""
     yield from login(result["server"])
