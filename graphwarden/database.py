@@ -2,7 +2,6 @@
 
 import json
 import logging
-from pathlib import Path
 from typing import Any
 
 from neo4j.exceptions import ClientError
@@ -21,10 +20,10 @@ log = logging.getLogger("graphwarden")
 class Database:
     """Without an address, this is the embedded server, which starts on demand."""
 
-    def __init__(self, address: Address | None = None, home: Path | None = None) -> None:
+    def __init__(self, address: Address | None = None) -> None:
         self.embedded = None
         if address is None:
-            self.embedded = EmbeddedServer(home)
+            self.embedded = EmbeddedServer()
             self.embedded.start()
             address = self.embedded.address()
         self.client = Client(address)
