@@ -1,0 +1,97 @@
+"""What users stored with a release opens whole, and its models give the same predictions.
+
+`GRAPHWARDEN_RELEASES` names a folder with a dump from each release, and its counts beside it.
+"""
+
+import json
+import os
+from pathlib import Path
+
+import pytest
+
+import graphwarden
+from graphwarden.cli.main import main
+from graphwarden.server.embedded import EmbeddedServer
+from tests.service import serving
+
+RELEASE = "811782b"
+DATASETS = ("office", "bank", "own")
+COUNTS = """RETURN COUNT { (:Entity) } AS entities, COUNT { (:Verdict)-[:JUDGES]->() } AS verdicts,
+    COUNT { ()-[:COMMUNICATES_WITH|TRANSFERS_TO|PAID]->() } AS events,
+    COUNT { (i:Incident) WHERE i.status <> 'new' } AS `closed incidents`,
+    COUNT { (r:Run) WHERE r.model IS NOT NULL } AS models"""
+EVENT_SCORES = """MATCH (:Entity {dataset: $name})-[e:TRANSFERS_TO]->()
+    RETURN e.threatScore AS score ORDER BY elementId(e)"""
+LINK_SCORES = """MATCH (s:Entity {dataset: $name})-[link:PREDICTED_LINK]->(t)
+    RETURN s.entityId + ' ' + t.entityId AS pair, link.score AS score"""
+
+
+@pytest.fixture(scope="module")
+def releases():
+    if "GRAPHWARDEN_RELEASES" not in os.environ:
+        pytest.skip("GRAPHWARDEN_RELEASES does not name the folder of released stores")
+    return Path(os.environ["GRAPHWARDEN_RELEASES"])
+
+
+@pytest.fixture
+def restored(releases, tmp_path, monkeypatch):
+    monkeypatch.setenv("GRAPHWARDEN_HOME", str(tmp_path / "home"))
+    try:
+        assert main(["db", "restore", str(releases / f"{RELEASE}.dump"), "--yes"]) == 0
+        with graphwarden.connect() as connection:
+            yield connection
+    finally:
+        EmbeddedServer().stop()
+
+
+def test_a_released_store_opens_whole_and_every_command_works_on_it(restored, releases, file):
+    """One test, as the steps change the store and restoring it takes long."""
+    gw, counts = restored, json.loads((releases / f"{RELEASE}.json").read_text())
+    assert gw.status()["pendingMigrations"] == []
+    assert gw.query(COUNTS).to_dict("records") == [counts]
+    for name in DATASETS:
+        check_predictions_stay(gw, name)
+        check_explanation_and_service(gw, name)
+    assert gw.query(COUNTS).to_dict("records") == [counts]
+
+    for name in ("office", "bank"):
+        known = gw.entities(name).index[0]
+        later = file(f"source,target,time\n{known},newcomer,2026-04-02T10:00:00Z\n")
+        assert gw.load(later, dataset=name)["events"] == 1
+        gw.predict(name)
+        assert 0 <= gw.entities(name).threatScore["newcomer"] <= 1
+    for name in DATASETS:
+        gw.drop(name)
+    left = "MATCH (n) WHERE NOT n:GraphwardenMigration UNWIND keys(n) + labels(n) AS name"
+    assert set(gw.query(f"{left} RETURN DISTINCT name").name) == {"Member", "id", "mule"}
+
+
+def check_predictions_stay(gw, name):
+    def predictions():
+        links = gw.query(LINK_SCORES, name=name)
+        return gw.entities(name), gw.query(EVENT_SCORES, name=name), dict(links.to_numpy())
+
+    entities, events, links = predictions()
+    assert {task["status"] for task in gw.predict(name)["tasks"]} == {"published"}
+    entities_now, events_now, links_now = predictions()
+    assert entities_now.flagged.equals(entities.flagged)
+    # The release scaled down the scores of entities that only receive.
+    senders = entities.outDegree > 0
+    for score in {"threatScore", "anomalyScore", "forecastRisk"} & set(entities):
+        kept = senders | (score != "threatScore")
+        expected = pytest.approx(entities[score][kept].tolist(), abs=1e-4, nan_ok=True)
+        assert entities_now[score][kept].tolist() == expected, score
+    assert events_now.to_numpy() == pytest.approx(events.to_numpy(), abs=1e-4)
+    assert len(links_now) == len(links)
+    both = links.keys() & links_now.keys()
+    assert len(both) >= 0.95 * len(links)
+    assert [links_now[pair] for pair in both] == pytest.approx([links[p] for p in both], abs=1e-4)
+
+
+def check_explanation_and_service(gw, name):
+    top = gw.report("top_threats", name).iloc[0]
+    explained = gw.explain(top.entityId, dataset=name)
+    assert explained["threatScore"] == pytest.approx(top.threatScore, abs=1e-4)
+    with serving(EmbeddedServer().address(), name) as call:
+        served = call(f"/entities/{top.entityId}").json()
+    assert served["threatScore"] == pytest.approx(top.threatScore, abs=1e-4)
