@@ -1,7 +1,6 @@
 """A temporary folder, and a DuckDB of bounded memory that works in it."""
 
 import os
-import tempfile
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -10,6 +9,7 @@ from typing import Any
 import duckdb
 
 from cypher.errors import GraphwardenError
+from cypher.temporary import temporary_folder
 
 
 @contextmanager
@@ -17,11 +17,11 @@ def scratch(
     work: str, memory: str = "1GB", threads: int = 2
 ) -> Iterator[tuple[duckdb.DuckDBPyConnection, Path]]:
     """Beyond `memory`, of which each thread needs its share, DuckDB works from the folder."""
-    with tempfile.TemporaryDirectory(prefix="graphwarden-") as folder:
+    with temporary_folder() as folder:
         config: dict[str, Any] = {
             "memory_limit": memory,
             "threads": min(os.cpu_count() or 1, threads),
-            "temp_directory": folder,
+            "temp_directory": str(folder),
             "autoinstall_known_extensions": False,
         }
         with duckdb.connect(config=config) as db:
@@ -29,7 +29,7 @@ def scratch(
             # A row group must fit in memory whole, even for the widest table.
             db.execute("ATTACH ':memory:' AS spool (ROW_GROUP_SIZE 16384); USE spool")
             try:
-                yield db, Path(folder)
+                yield db, folder
             except duckdb.InterruptException as error:
                 raise KeyboardInterrupt from error
             except (duckdb.OutOfMemoryException, duckdb.IOException) as error:

@@ -1,13 +1,17 @@
 """A dataset as PyTorch Geometric's `Data`."""
 
+import warnings
+
 import numpy as np
 import torch
-from torch_geometric.data import Data
 
 from gnn.features.encoding import fit_vocabulary
 from gnn.features.entity_inputs import EntityInputs
 from gnn.features.event_inputs import OwnColumns
 from gnn.graph import Graph
+
+with warnings.catch_warnings(action="ignore"):  # about torch.jit, which we do not use
+    from torch_geometric.data import Data
 
 
 def as_data(graph: Graph) -> Data:

@@ -13,6 +13,10 @@ def __getattr__(name: str) -> Any:
     """The command line imports this package too, and must not wait for pandas."""
     if name not in __all__:
         raise AttributeError(f"module 'graphwarden' has no attribute {name!r}")
+    from graphwarden.shadowing import name_clash
+
+    if clash := name_clash():
+        raise ImportError(clash)
     from graphwarden import api
 
     return getattr(api, name)

@@ -1,7 +1,6 @@
 """The Python interface: the commands' verbs, with DataFrames in and out."""
 
 import os
-import tempfile
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import fields
@@ -12,8 +11,9 @@ import pandas as pd
 
 from cypher import dataset as datasets
 from cypher import reporting
-from cypher.client import Address, Limits, Row
+from cypher.client import Address, Client, Limits, Row
 from cypher.errors import GraphwardenError, InputError
+from cypher.temporary import temporary_folder
 from cypher.text import query
 from gnn.options import TASKS, TrainOptions
 from graphwarden.connection import named_server
@@ -56,8 +56,8 @@ def simulated_office(workstations: int = 700, seed: int = 0) -> tuple[pd.DataFra
     """Return the demo's flows, and a table that labels most of its workstations."""
     from loader.simulator import FIELDS, simulate
 
-    with tempfile.TemporaryDirectory() as folder:
-        files = simulate(Path(folder), seed, workstations)
+    with temporary_folder() as folder:
+        files = simulate(folder, seed, workstations)
         flows = pd.read_csv(files.log, sep="\t", comment="#", names=FIELDS)
         return flows, pd.read_csv(files.hosts)
 
@@ -66,7 +66,17 @@ class Graphwarden:
     """Options are the commands' flags, with underscores. Summaries are what `--json` prints."""
 
     def __init__(self, database: Database, is_named: bool) -> None:
-        self._database, self._client, self._is_named = database, database.client, is_named
+        self._connected, self._is_named = database, is_named
+
+    @property
+    def _database(self) -> Database:
+        """A notebook's connection outlives `db stop`, `db dump` and `db restore`."""
+        self._connected.follow_restart()
+        return self._connected
+
+    @property
+    def _client(self) -> Client:
+        return self._database.client
 
     def __enter__(self) -> Self:
         return self
@@ -75,7 +85,7 @@ class Graphwarden:
         self.close()
 
     def close(self) -> None:
-        self._database.close()
+        self._connected.close()
 
     @translated()
     def demo(self, **options: Any) -> Result:
@@ -257,7 +267,7 @@ def _options(kind: type[Options], given: dict[str, Any]) -> Options:
 @contextmanager
 def _as_files(*groups: Any) -> Iterator[list[list[Path]]]:
     """A DataFrame goes through the same checks as a file."""
-    with tempfile.TemporaryDirectory(prefix="graphwarden-") as folder:
+    with temporary_folder() as folder:
         paths: list[Path] = []
 
         def as_file(table: Table) -> Path:

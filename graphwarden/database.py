@@ -13,6 +13,7 @@ from cypher import reporting, schema
 from cypher.client import Address, Client, Limits, Row, describe
 from cypher.errors import GraphwardenError, InputError, LostLockError, SchemaError
 from cypher.text import query
+from graphwarden import read_only
 from graphwarden.connection import usual_browser_url
 from graphwarden.server.embedded import USERNAME, EmbeddedServer
 
@@ -29,10 +30,29 @@ class Database:
             self.embedded.start()
             address = self.embedded.address()
         self.client = Client(address, limits)
+        self._server_process = self.embedded and self.embedded.process()
         log.info("Using %s at %s", "the embedded Neo4j" if self.embedded else "Neo4j", address.uri)
 
     def close(self) -> None:
         self.client.close()
+
+    def reconnect(self) -> None:
+        """Replace the client, which after a restore would wait for transactions that are gone.
+
+        The embedded server may also have moved to another port.
+        """
+        earlier, process = self.client, self.embedded and self.embedded.process()
+        address = self.embedded.address() if self.embedded else earlier.address
+        self.client = Client(address, earlier.limits).with_tags(**earlier.tags)
+        self._server_process = process
+        earlier.close()
+
+    def follow_restart(self) -> None:
+        """Start the embedded server if it has stopped, and reconnect if it is a new process."""
+        if self.embedded:
+            self.embedded.start()
+            if self.embedded.process() != self._server_process:
+                self.reconnect()
 
     @contextmanager
     def watched(self) -> Iterator[None]:
@@ -131,10 +151,12 @@ class Database:
         if self.embedded and write:  # so that users' own graphs start from the finished schema
             self.require_schema()
         try:
+            if not write:
+                read_only.require_read_only(self.client, cypher, parameters)
             return self.client.run_once(cypher, parameters, write=write)
         except ClientError as error:
             if error.code == "Neo.ClientError.Statement.AccessMode":
-                raise InputError("This query writes. Add --write to allow that.") from error
+                raise read_only.refusal(read_only.WRITES) from error
             if "TimedOut" in (error.code or ""):
                 raise
             raise InputError(f"Neo4j refused the query: {describe(error)}") from error

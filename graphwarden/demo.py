@@ -1,11 +1,11 @@
 """The demo: the whole pipeline on a simulated office network."""
 
-import tempfile
 from collections import Counter
 from pathlib import Path
 from typing import Any
 
 from cypher import dataset as datasets
+from cypher.temporary import temporary_folder
 from cypher.text import query
 from gnn.options import TrainOptions
 from graphwarden.database import Database
@@ -17,11 +17,11 @@ NAME = "demo"
 
 
 def demo(database: Database, options: TrainOptions) -> dict[str, Any]:
-    with writing(database, NAME) as pipeline, tempfile.TemporaryDirectory() as folder:
+    with writing(database, NAME) as pipeline, temporary_folder() as folder:
         earlier = datasets.find(database.client, NAME)
         if earlier and earlier.simulated:  # `load` refuses to touch a user's own `demo`
             pipeline.drop()
-        simulation = simulate(Path(folder), options.seed)
+        simulation = simulate(folder, options.seed)
         loaded = pipeline.load([simulation.log], [simulation.hosts], LoadOptions(), simulated=True)
         tasks = pipeline.train_all(options)
         undecided = database.client.read(query("demo/undecided"), dataset=NAME)

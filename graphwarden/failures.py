@@ -1,5 +1,6 @@
 """Turning a failure of the server or the machine into one message that names the remedy."""
 
+import sys
 from collections.abc import Iterator
 from contextlib import contextmanager
 
@@ -24,9 +25,25 @@ _REMEDIES = {
 
 
 @contextmanager
-def translated() -> Iterator[None]:
+def _interruptible() -> Iterator[None]:
+    """DuckDB and others answer Ctrl-C with an error of their own, which has it as its cause."""
+    earlier = sys.exception()  # the caller may be tidying up after a Ctrl-C
     try:
         yield
+    except Exception as error:
+        cause: BaseException | None = error
+        while cause is not None and cause is not earlier:
+            if isinstance(cause, KeyboardInterrupt):
+                raise KeyboardInterrupt from None
+            cause = cause.__context__ or cause.__cause__
+        raise
+
+
+@contextmanager
+def translated() -> Iterator[None]:
+    try:
+        with _interruptible():
+            yield
     except (DriverError, Neo4jError) as error:
         facts = f"{getattr(error, 'code', '')} {error}"
         remedies = (remedy for sign, remedy in _REMEDIES.items() if sign in facts)

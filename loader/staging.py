@@ -8,6 +8,7 @@ import zlib
 from dataclasses import dataclass
 from itertools import islice
 from pathlib import Path
+from tempfile import gettempdir
 
 from xopen import xopen
 
@@ -66,7 +67,7 @@ def stage(source: Source, path: Path, options: LoadOptions) -> StagedFile:
     except (OSError, EOFError, zlib.error, lzma.LZMAError) as error:
         if getattr(error, "errno", None) in NO_ROOM:
             raise GraphwardenError(
-                f"{source.name}: there is no room for its working copy in {path.parent.parent}. "
+                f"{source.name}: there is no room for its working copy in {gettempdir()}. "
                 "Free some, or point TMPDIR at another disk."
             ) from error
         raise InputError(f"{source.name}: cannot be read whole: {error}.") from error

@@ -21,7 +21,7 @@ class Stream:
     """One run of the service is one `:Import`. It needs no lock, so training never stalls it."""
 
     def __init__(self, client: Client, name: str) -> None:
-        self._client, self._name = client, name
+        self.client, self._name = client, name
         self.import_id, self.rows = new_id(), 0
         self._dataset: Dataset | None = None
         # Marks the keys that may have a receipt, so that a new key costs no look-up.
@@ -39,20 +39,25 @@ class Stream:
         if not (marked := [key for key in keys if self._marks[_slot(key)]]):
             return {}
         parameters = {"dataset": self._name, "keys": marked}
-        rows = self._client.run_once(query("stream/receipts"), parameters, write=True)
+        rows = self.client.run_once(query("stream/receipts"), parameters, write=True)
         return {row["key"]: row for row in rows}
 
     def commit(
         self,
         dataset: Dataset,
+        first_import: str | None,
         arrivals: list[Arrival],
         predictions: dict[str, Any],
         receipts: list[Receipt],
     ) -> int:
-        """Return the dataset's new revision. After an error, the outcome is unknown."""
+        """Return the dataset's new revision. After an error, the outcome is unknown.
+
+        `first_import` tells the dataset from a later one of the same name.
+        """
         scope = {"dataset": self._name, "importId": self.import_id}
         if not self.rows:
-            self._client.run_once(query("stream/begin"), scope, write=True)
+            origin = {"firstImport": first_import}
+            self.client.run_once(query("stream/begin"), scope | origin, write=True)
         if dataset is not self._dataset:
             self._dataset, self._text = dataset, _statement(dataset)
         _, _, times, types, labels, values = zip(*arrivals, strict=True)
@@ -64,15 +69,15 @@ class Stream:
         self._mark(key for key, _, _ in receipts)
         rows = self._run([(self._text, parameters), *self._labelling(dataset, arrivals)])
         if not rows:
-            raise GraphwardenError(f"Dataset {self._name!r} has been dropped.")
+            raise GraphwardenError(f"Dataset {self._name!r} has been dropped or replaced.")
         self.rows += len(arrivals)
         return int(rows[0]["revision"])
 
     def _run(self, batch: list[Statement]) -> list[Row]:
         for _ in range(_ATTEMPTS):
             with suppress(TransientError):  # such as a deadlock with a load, which undoes it all
-                return self._client.attempt(batch)
-        return self._client.attempt(batch)
+                return self.client.attempt(batch)
+        return self.client.attempt(batch)
 
     def _labelling(self, dataset: Dataset, arrivals: list[Arrival]) -> list[Statement]:
         """As in a load, an entity takes the worst label of the events that it starts."""

@@ -7,12 +7,10 @@ from dataclasses import replace
 from urllib.parse import urlsplit
 
 import requests
-import uvicorn
 
 from graphwarden.database import Database
-from graphwarden.service.app import build
 from graphwarden.service.engine import Engine
-from graphwarden.service.guard import Guard
+from graphwarden.service.serving import http_server
 
 
 class Relay:
@@ -58,7 +56,7 @@ def serving(address, name, token=None):
         socket.create_server(("127.0.0.1", 0)) as listener,
     ):
         engine = Engine(database, name)
-        server = uvicorn.Server(uvicorn.Config(Guard(build(engine), token), log_config=None))
+        server = http_server(engine, token)
         thread = threading.Thread(target=server.run, args=[[listener]])
         thread.start()
         url = f"http://127.0.0.1:{listener.getsockname()[1]}"
@@ -69,7 +67,7 @@ def serving(address, name, token=None):
             headers = {key.replace("_", "-"): value for key, value in headers.items()}
             return requests.request(method, url + path, headers=headers, timeout=90, **content)
 
-        call.relay, call.engine = relay, engine
+        call.relay, call.engine, call.address = relay, engine, listener.getsockname()
         try:
             yield call
         finally:

@@ -14,7 +14,7 @@ from tests.conftest import PROCESS, write_env_file
 
 
 def test_help_imports_nothing_heavy():
-    code = "import sys, graphwarden.cli.main as m; m.command_line.build(); print(*sys.modules)"
+    code = "import sys, graphwarden.cli.running as m; m.command_line.build(); print(*sys.modules)"
     loaded = subprocess.check_output([sys.executable, "-c", code], text=True).split()
     assert not {"neo4j", "numpy", "torch", "rich", "duckdb"} & set(loaded)
 

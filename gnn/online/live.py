@@ -65,6 +65,11 @@ class Live:
             self._events = EventModel(models["events"], history, _CPU, room)
             self._events.catch_up()
 
+    @property
+    def latest(self) -> float:
+        """The time as of which events are judged, or -inf before the first."""
+        return self._latest
+
     def rehearsal(self) -> "Live":
         """Return a small copy that has taken an event, so that its kernels are compiled."""
         dataset, events = self.dataset, self.graph.events

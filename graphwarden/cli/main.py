@@ -1,105 +1,29 @@
-"""The entry point: parse, run, print, and turn each failure into one message."""
+"""The entry point. It imports little, so that Ctrl-C is handled from the first moment."""
 
 import gc
-import io
-import logging
-import os
 import sys
-from argparse import Namespace
-from contextlib import nullcontext
 
-from cypher.errors import GraphwardenError, InputError
-from graphwarden.cli import parser as command_line
-from graphwarden.cli import torchrun
-from graphwarden.cli.terminal import printable, to_json
-
-_INTERRUPTED = 130
+from graphwarden import interrupts
 
 
 def console() -> int:
     """Run as a process of its own, which need not collect garbage while it imports or exits."""
-    gc.set_threshold(100_000)
-    code = main()
-    gc.freeze()
+    with interrupts.handled():
+        gc.set_threshold(100_000)
+        # PyG has torch import its GPU compiler, which no command uses. Its native objects would
+        # outlive a skipped last collection, and nanobind would report each as a leak.
+        sys.modules.setdefault("triton", None)  # type: ignore[arg-type]
+        code = main()
+        gc.freeze()
     return code
 
 
 def main(argv: list[str] | None = None) -> int:
-    parser = command_line.build()
-    arguments = parser.parse_args(argv)
-    if arguments.version:
-        from importlib.metadata import version
+    from graphwarden.shadowing import name_clash
 
-        print(f"graphwarden {version('graphwarden')}")
-        return 0
-    if arguments.command is None:
-        parser.print_help()
-        return 2
-    if isinstance(sys.stdout, io.TextIOWrapper):
-        sys.stdout.reconfigure(errors="backslashreplace")
-    _log_to_stderr()
-    try:
-        if torchrun.is_worker(arguments):
-            return torchrun.work(arguments.device)
-        return _run(arguments)
-    except GraphwardenError as error:
-        print(f"Error: {printable(str(error), keep_lines=True)}", file=sys.stderr)
-        if arguments.json:
-            print(to_json({"error": str(error)}))
-        return error.exit_code
-    except KeyboardInterrupt:
-        print("Interrupted. Running the command again is safe.", file=sys.stderr)
-        return _INTERRUPTED
-    except BrokenPipeError:  # as under `| head`
-        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+    if clash := name_clash():
+        print(f"Error: {clash}", file=sys.stderr)
         return 1
+    from graphwarden.cli.running import run
 
-
-def _run(arguments: Namespace) -> int:
-    with _Hidden("numpy", "pandas", "pyarrow"):
-        from graphwarden.failures import translated
-    from graphwarden.cli import commands
-
-    with translated(), _Hidden("pandas") if arguments.command == "load" else nullcontext():
-        result, lines = getattr(commands, arguments.command)(arguments)
-    for line in [to_json(result)] if arguments.json else map(printable, lines):
-        print(line)
-    sys.stdout.flush()
-    for message in (damaged := commands.damaged_files(result)):
-        print(f"Error: {printable(message)}", file=sys.stderr)
-    return InputError.exit_code if damaged else 0
-
-
-class _Hidden:
-    """Makes modules unimportable for a while.
-
-    The driver and Arrow import pandas and NumPy only to recognise their types, which takes 0.5 s.
-    """
-
-    def __init__(self, *modules: str) -> None:
-        self._modules = modules
-
-    def find_spec(self, name: str, *_: object) -> None:
-        if name in self._modules:
-            raise ModuleNotFoundError(name)
-
-    def __enter__(self) -> None:
-        sys.meta_path.insert(0, self)
-
-    def __exit__(self, *_: object) -> None:
-        sys.meta_path.remove(self)
-
-
-class _PrintableFormatter(logging.Formatter):
-    def format(self, record: logging.LogRecord) -> str:
-        trace = f"\n{self.formatException(record.exc_info)}" if record.exc_info else ""
-        return printable(record.getMessage()) + printable(trace, keep_lines=True)
-
-
-def _log_to_stderr() -> None:
-    handler = logging.StreamHandler()
-    handler.setFormatter(_PrintableFormatter())
-    log = logging.getLogger("graphwarden")
-    log.handlers, log.propagate = [handler], False
-    log.setLevel(logging.INFO)
-    logging.getLogger("neo4j").setLevel(logging.CRITICAL)  # it narrates each retry
+    return run(argv)

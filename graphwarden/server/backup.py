@@ -1,18 +1,20 @@
 """Dumping the embedded database to one file, and restoring it."""
 
-import tempfile
 from collections.abc import Callable
 from contextlib import closing
 from pathlib import Path
 from typing import Any
 
 from cypher.errors import GraphwardenError, InputError
+from cypher.temporary import temporary_folder
 from cypher.text import query
+from graphwarden import interrupts
 from graphwarden.database import Database
 from graphwarden.server.embedded import EmbeddedServer
 
 Confirm = Callable[[str], None]  # raises unless the user agrees
 _DUMP = "neo4j.dump"
+_RESTART_SECONDS = 60
 
 
 def dump(path: Path, confirm: Confirm) -> dict[str, Any]:
@@ -23,16 +25,21 @@ def dump(path: Path, confirm: Confirm) -> dict[str, Any]:
         confirm(f"Replace {path}?")
     was_running = EmbeddedServer().is_running()
     server, _ = _idle_server()
-    try:
-        with server.stopped(), tempfile.TemporaryDirectory(dir=path.resolve().parent) as folder:
-            if failure := server.admin("database", "dump", "neo4j", f"--to-path={folder}"):
-                raise GraphwardenError(f"The dump failed: {_last(failure)} Check the disk's room.")
-            Path(folder, _DUMP).chmod(0o600)
-            Path(folder, _DUMP).replace(path)
-    finally:
-        if was_running:
-            server.start()
+    with interrupts.grace(_RESTART_SECONDS):
+        try:
+            _write_dump(server, path)
+        finally:
+            if was_running:
+                server.start()
     return {"file": str(path), "bytes": path.stat().st_size}
+
+
+def _write_dump(server: EmbeddedServer, path: Path) -> None:
+    with server.stopped(), temporary_folder(path.resolve().parent) as folder:
+        if failure := server.admin("database", "dump", "neo4j", f"--to-path={folder}"):
+            raise GraphwardenError(f"The dump failed: {_last(failure)} Check the disk's room.")
+        (folder / _DUMP).chmod(0o600)
+        (folder / _DUMP).replace(path)
 
 
 def restore(path: Path, confirm: Confirm) -> dict[str, Any]:
@@ -42,23 +49,29 @@ def restore(path: Path, confirm: Confirm) -> dict[str, Any]:
     server, nodes = _idle_server()
     if nodes:
         confirm(f"Replace all that the embedded database holds ({nodes:,} nodes) by {path}?")
-    with tempfile.TemporaryDirectory(dir=server.data.parent) as folder:
-        staging = Path(folder)
+    with temporary_folder(server.data.parent) as staging:
         (staging / _DUMP).symlink_to(path.resolve())
-        load = "database", "load", "neo4j", f"--from-path={folder}"
+        load = "database", "load", "neo4j", f"--from-path={staging}"
         if failure := server.admin(*load, home=staging):
             raise InputError(
                 f"{path}: cannot be restored: {_last(failure)} Nothing was changed. Check that it "
                 "is a whole dump, and the disk's room."
             )
-        _exchange(server, staging / "data")
-        try:
-            with closing(Database()) as database:
-                database.require_schema()
-                return database.status()
-        except BaseException:  # such as a dump of a newer version
-            _exchange(server, staging / "data")
-            raise
+        with interrupts.postponed():  # the temporary folder holds the only copy of the old data
+            return _switch_to(server, staging / "data")
+
+
+def _switch_to(server: EmbeddedServer, restored: Path) -> dict[str, Any]:
+    """Return the status of the restored database, or go back to the old one if it is unusable."""
+    _exchange(server, restored)
+    try:
+        with closing(Database()) as database:
+            database.require_schema()
+            return database.status()
+    except BaseException:  # such as a dump of a newer version
+        _exchange(server, restored)
+        server.start()
+        raise
 
 
 def _exchange(server: EmbeddedServer, other: Path) -> None:

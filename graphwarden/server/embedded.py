@@ -20,6 +20,7 @@ import psutil
 
 from cypher.client import Address
 from cypher.errors import GraphwardenError
+from graphwarden import interrupts
 from graphwarden.server.pages import unpack_browser
 from graphwarden.server.settings import HOST, OPENED, Stack, java_options, neo4j_conf
 
@@ -54,11 +55,16 @@ class EmbeddedServer:
         self.data = self._neo4j / "data"
         self.pages = self._neo4j / "pages" / "browser"  # Browser's files, and ours beside them
         self._state_file = self.home / "server.json"
+        self._stopping_file = self.home / "stopping"  # outlives a `db stop` that is interrupted
         self._log = self._neo4j / "logs" / "console.log"
         self._home_argument = f"--home-dir={self._neo4j}"
 
     def is_running(self) -> bool:
         return self._state().ready and self.process() is not None
+
+    def has_crashed(self) -> bool:
+        """Whether it has ended without being told to."""
+        return self._state().ready and self.process() is None
 
     def address(self) -> Address:
         if not self.password_file.exists():
@@ -76,6 +82,8 @@ class EmbeddedServer:
         if self.is_running():
             return
         with self._lock():
+            if self._stopping_file.exists():
+                self.stop()
             process = self.process() or self._launch()
             self._await_ready(process)
             self._save(replace(self._state(), ready=True))
@@ -84,16 +92,12 @@ class EmbeddedServer:
         """Stop the server, and return whether it was running."""
         with self._lock():
             process = self.process()
-            if process is None:
-                return False
             self._save(replace(self._state(), ready=False))
-            process.terminate()
-            deadline = time.monotonic() + _STOP_SECONDS
-            while _is_alive(process):
-                if time.monotonic() > deadline:
-                    process.kill()  # Neo4j replays its log at the next start
-                time.sleep(0.05)
-            return True
+            if process:
+                self._stopping_file.touch()
+                _end(process)
+            self._stopping_file.unlink(missing_ok=True)
+            return process is not None
 
     def distress(self) -> str | None:
         """Return what the server has run out of, with the remedy."""
@@ -177,7 +181,8 @@ class EmbeddedServer:
         if not (self._neo4j / "data" / "databases").exists():
             self._set_initial_password()
         main = [self._stack.main_class, self._home_argument, f"--config-dir={conf}"]
-        with self._log.open("w") as console:
+        # A server whose process id was not saved would hold the store, and could not be stopped.
+        with interrupts.postponed(), self._log.open("w") as console:
             process = psutil.Popen(
                 [*java, *java_options(), *main, "--console-mode"],
                 stdin=subprocess.DEVNULL,
@@ -186,7 +191,7 @@ class EmbeddedServer:
                 cwd=self._neo4j,
                 start_new_session=True,
             )
-        self._save(State(process.pid, bolt_port, http_port))
+            self._save(State(process.pid, bolt_port, http_port))
         return process
 
     def _install_jars(self) -> Path:
@@ -238,6 +243,16 @@ def _bytes_in(folder: Path) -> int:
         with suppress(FileNotFoundError):  # the server rotates its logs
             total += path.stat().st_size
     return total
+
+
+def _end(process: psutil.Process) -> None:
+    with suppress(psutil.NoSuchProcess):
+        process.terminate()
+        deadline = time.monotonic() + _STOP_SECONDS
+        while _is_alive(process):
+            if time.monotonic() > deadline:
+                process.kill()  # Neo4j replays its log at the next start
+            time.sleep(0.05)
 
 
 def _is_alive(process: psutil.Process) -> bool:

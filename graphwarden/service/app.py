@@ -1,7 +1,6 @@
 """The service's routes."""
 
 import asyncio
-import hashlib
 import time
 from threading import Lock
 from typing import Any
@@ -11,17 +10,20 @@ import prometheus_client as prometheus
 from fastapi import FastAPI, HTTPException, Request, Response
 from pydantic import ValidationError
 from pydantic_core import to_json
+from starlette.requests import ClientDisconnect
 
 from cypher.dataset import no_entity
 from cypher.errors import InputError
 from graphwarden.explaining import of_entity
+from graphwarden.service.arrivals import digest
 from graphwarden.service.bodies import Answer, Entity
-from graphwarden.service.engine import MOST_EVENTS, Engine, Job
+from graphwarden.service.engine import MOST_EVENTS, PATIENCE_SECONDS, Engine, Job
 from graphwarden.service.snapshots import Snapshot
 
 MOST_BYTES = 8 * 2**20
-_LONGEST_KEY, _SHOWN_ERRORS, _PATIENCE_SECONDS = 255, 20, 60
+_LONGEST_KEY, _SHOWN_ERRORS = 255, 20
 _REFUSALS = {
+    408: "The request did not arrive whole in time",
     409: "The Idempotency-Key came with another body, or the dataset takes no events",
     413: f"Over {MOST_EVENTS:,} events or {MOST_BYTES // 2**20} MiB",
     422: "A bad field, which `loc` names",
@@ -40,8 +42,8 @@ class _Metrics:
         self.seconds = prometheus.Histogram(
             "request_seconds", "Their time", buckets=buckets, **shared
         )
-        prometheus.Gauge("up", "1 while available", **shared).set_function(
-            lambda: not engine.outage
+        prometheus.Gauge("up", "1 while healthy", **shared).set_function(
+            lambda: not engine.trouble()
         )
         prometheus.Gauge("graph_reads", "Reads of the graph", **shared).set_function(
             lambda: engine.reads
@@ -58,13 +60,21 @@ def build(engine: Engine) -> FastAPI:
         return engine.snapshot
 
     key = {"name": "Idempotency-Key", "in": "header", "schema": {"type": "string"}}
-    body = {"content": {"application/json": {"schema": engine.snapshot.bodies.schema()}}}
+    content: dict[str, Any] = {}
+    body = {"content": {"application/json": content}, "required": True}
+
+    def openapi() -> dict[str, Any]:
+        """Describe the present columns, which a load may have added to."""
+        content["schema"], app.openapi_schema = engine.snapshot.bodies.schema(), None
+        return FastAPI.openapi(app)
+
+    app.openapi = openapi  # type: ignore[method-assign]
 
     @app.post(
         "/events",
         response_model=Answer | list[Answer],
         responses={code: {"description": text} for code, text in _REFUSALS.items()},
-        openapi_extra={"parameters": [key], "requestBody": body | {"required": True}},
+        openapi_extra={"parameters": [key], "requestBody": body},
     )
     async def events(request: Request) -> Response:
         """Store one event or a list, and answer with the fresh scores of each and of its ends."""
@@ -73,6 +83,9 @@ def build(engine: Engine) -> FastAPI:
             status, answer, count = await _post(engine, available(), request)
         except HTTPException as error:
             status, answer, count = error.status_code, to_json({"detail": error.detail}), 0
+            engine.has_refused_events |= status == 503
+        except ClientDisconnect:
+            status, answer, count = 408, b"", 0
         metrics.requests.labels(status).inc()
         metrics.events.inc(count * (status == 200))
         metrics.seconds.observe(time.perf_counter() - started)
@@ -99,8 +112,10 @@ def build(engine: Engine) -> FastAPI:
 
     @app.get("/health")
     async def health() -> dict[str, Any]:
-        """200 with the runs in use, or 503."""
-        return {"status": "ok", "models": available().runs}
+        """200 with the runs in use, or 503 while unavailable or unable to read the graph again."""
+        if trouble := engine.trouble():
+            raise HTTPException(503, trouble, {"Retry-After": "1"})
+        return {"status": "ok", "models": engine.snapshot.runs}
 
     @app.get("/metrics")
     async def prometheus_metrics() -> Response:
@@ -147,11 +162,9 @@ async def _post(engine: Engine, snapshot: Snapshot, request: Request) -> tuple[i
     def reply(status: int, answer: bytes) -> None:
         loop.call_soon_threadsafe(settle, status, answer)
 
-    # Of the events as read, so that a retry may order or space its JSON differently.
-    digest = hashlib.sha256(to_json(arrivals)).hexdigest() if key else ""
-    engine.submit(Job(arrivals, is_list, key, digest, reply))
+    engine.submit(Job(arrivals, dataset, is_list, key, digest(arrivals) if key else "", reply))
     late = b'{"detail": "The database does not answer. Send the request again, with its key."}'
-    timer = loop.call_later(_PATIENCE_SECONDS, settle, 503, late)
+    timer = loop.call_later(PATIENCE_SECONDS, settle, 503, late)
     status, answer = await outcome
     timer.cancel()
     return status, answer, len(arrivals)

@@ -1,10 +1,9 @@
 """What `POST /events` accepts for one dataset, and what the service answers."""
 
 import math
-import re
 import unicodedata
 from collections.abc import Callable
-from datetime import UTC, datetime, timedelta, tzinfo
+from datetime import UTC, datetime
 from functools import partial
 from typing import Annotated, Any, Literal, NotRequired
 from zoneinfo import ZoneInfo
@@ -15,14 +14,12 @@ from typing_extensions import TypedDict
 from cypher.dataset import Arrival, Dataset
 from cypher.errors import InputError
 from gnn.graph import category_name
+from gnn.online.live import Live
+from graphwarden.service.times import EventTimes
 from loader.ids import MAX_ID_CHARACTERS, one_spelling
 from loader.labels import interpret
 from loader.numbers import MISSING
 from loader.options import LoadOptions
-
-_EPOCH, _MICROSECOND = datetime.fromtimestamp(0, UTC), timedelta(microseconds=1)
-_MOMENT = TypeAdapter(datetime)  # ISO 8601, and epoch seconds or milliseconds
-_SLASHED = re.compile(r"^(\d{4})/(\d\d)/")
 
 
 class Entity(TypedDict):
@@ -41,18 +38,23 @@ class Answer(TypedDict):
 class EventBodies:
     """Values are read as a load reads them, so that an event is stored the same either way."""
 
-    def __init__(self, dataset: Dataset) -> None:
-        self.dataset, options = dataset, LoadOptions().over(dataset.settings.get("load", {}))
+    def __init__(self, live: Live) -> None:
+        dataset = self.dataset = live.dataset
+        options = LoadOptions().over(dataset.settings.get("load", {}))
+        times = EventTimes(live, ZoneInfo(options.timezone) if options.timezone else UTC)
         fields: dict[str, Any] = dict.fromkeys(options.ignore, NotRequired[Any])
         fields |= dict.fromkeys(["source", "target"], _field(_key, str))
         if dataset.time_kind == "datetime":
-            zone = ZoneInfo(options.timezone) if options.timezone else UTC
-            fields["time"] = _field(partial(_microseconds, zone), datetime)
+            fields["time"] = _field(times.event_time, datetime)
+        elif dataset.time_kind:
+            fields["time"] = _field(lambda value: times.step(_step(value)), float)
         else:
-            fields["time"] = _field(_step, float) if dataset.time_kind else NotRequired[None]
+            fields["time"] = NotRequired[None]
         fields["label"] = NotRequired[_field(partial(_label, dataset, options), str | None)]
         if len(dataset.event_types) > 1:
             fields["eventType"] = Literal[tuple(dataset.event_types)]
+        elif dataset.event_types:  # so that a sender can be ready for a second type
+            fields["eventType"] = NotRequired[Literal[dataset.event_types[0]]]
         for column in dataset.event_columns:
             kind = (
                 _field(_number, float | None)
@@ -128,16 +130,6 @@ def _step(value: Any) -> int | float:
     except ValueError:
         pass
     raise ValueError("this dataset's times are step numbers")
-
-
-def _microseconds(zone: tzinfo, value: Any) -> int:
-    try:
-        moment = _MOMENT.validate_python(
-            _SLASHED.sub(r"\1-\2-", value) if isinstance(value, str) else value
-        )
-        return (moment.replace(tzinfo=moment.tzinfo or zone) - _EPOCH) // _MICROSECOND
-    except (ValueError, OverflowError):
-        raise ValueError("write it as 2024-01-31T14:05:00Z, or in epoch seconds") from None
 
 
 def _label(dataset: Dataset, options: LoadOptions, value: Any) -> str | None:

@@ -5,21 +5,25 @@ import logging
 import os
 import socket
 import sys
-from contextlib import closing, suppress
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import closing
 from pathlib import Path
 
 import torch
 import uvicorn
 
 from cypher.errors import GraphwardenError, InputError
+from graphwarden import interrupts
 from graphwarden.database import Database
 from graphwarden.service.app import build
 from graphwarden.service.engine import Engine
 from graphwarden.service.guard import Guard, is_loopback
+from graphwarden.service.stalls import StallClosingProtocol
 
 log = logging.getLogger("graphwarden")
 
 _SHORTEST_TOKEN = 16
+_DRAINING_SECONDS = 15
 
 
 def serve(database: Database, name: str, host: str, port: int, token_file: Path | None) -> None:
@@ -30,7 +34,7 @@ def serve(database: Database, name: str, host: str, port: int, token_file: Path 
         torch.set_num_threads(1)  # idle threads would spin on the core that Neo4j needs
         log.info("Reading the graph ...")
         engine = Engine(database, name)
-        app = Guard(build(engine), token)
+        server = http_server(engine, token)
         gc.freeze()
         sys.setswitchinterval(0.0005)  # so that reading a fresh graph does not hold up requests
         listener.listen(1024)
@@ -38,17 +42,25 @@ def serve(database: Database, name: str, host: str, port: int, token_file: Path 
         shown = f"[{host}]" if ":" in host else host
         address = f"http://{shown}:{listener.getsockname()[1]}"
         log.info("Serving %r at %s (docs at /docs). Models: %s.", name, address, models)
-        config = uvicorn.Config(
-            app,
-            log_level="warning",
-            access_log=False,
-            proxy_headers=False,
-            lifespan="off",
-            ws="none",
-        )
-        with suppress(KeyboardInterrupt):
-            uvicorn.Server(config).run([listener])
-        engine.stop()
+        # Off the main thread, uvicorn leaves the signals to us.
+        with interrupts.grace(_DRAINING_SECONDS), ThreadPoolExecutor(1) as pool:
+            try:
+                pool.submit(server.run, [listener]).result()
+            finally:
+                server.should_exit = True  # once it has answered the requests in hand
+
+
+def http_server(engine: Engine, token: str | None) -> uvicorn.Server:
+    config = uvicorn.Config(
+        Guard(build(engine), token),
+        http=StallClosingProtocol,
+        log_level="warning",
+        access_log=False,
+        proxy_headers=False,
+        lifespan="off",
+        ws="none",
+    )
+    return uvicorn.Server(config)
 
 
 def _token(host: str, token_file: Path | None) -> str | None:

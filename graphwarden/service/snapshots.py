@@ -18,6 +18,15 @@ from graphwarden.service.bodies import EventBodies
 class State(NamedTuple):
     revision: int  # or, as an attached graph does not say when it changes, its relationships
     models: list[str]
+    first_import: str | None  # none on an attached graph
+    last_import: str | None  # other than the service's
+    served: int  # events stored under the service's import
+
+    def continues(self, earlier: "State") -> bool:
+        """Whether the dataset has at most grown since, and was not replaced or restored."""
+        has_grown = self.first_import is None or self.revision >= earlier.revision
+        is_same = (self.first_import, self.served) == (earlier.first_import, earlier.served)
+        return has_grown and is_same
 
 
 @dataclass(frozen=True)
@@ -30,27 +39,34 @@ class Snapshot:
 
 class Snapshots:
     def __init__(self, database: Database, name: str) -> None:
-        self._database, self._client = database, database.client
-        self._dataset = datasets.require(self._client, name)
+        self._database = database
+        self._dataset = datasets.require(database.client, name)
         self._rehearsed: dict[str, str] = {}
 
-    def state(self) -> State:
-        """Never retried, so that an outage shows at once."""
-        dataset, run = self._dataset, self._client.run_once
-        for row in run(query("stream/state"), {"dataset": dataset.name}, write=True):
-            if not dataset.attached:
-                return State(row["revision"], row["models"])
-            return State(datasets.count_attached_events(self._client, dataset), row["models"])
+    def state(self, import_id: str) -> State:
+        """Never retried, so that an outage shows at once. `import_id` is the service's."""
+        dataset, client = self._dataset, self._database.client
+        scope = {"dataset": dataset.name, "importId": import_id}
+        for row in client.run_once(query("stream/state"), scope, write=True):
+            revision = row["revision"]
+            if row["attached"] and dataset.attached:
+                revision = datasets.count_attached_events(client, dataset)
+            imports = row["firstImport"], row["lastImport"]
+            return State(revision, row["models"], *imports, row["served"])
         raise GraphwardenError(f"Dataset {dataset.name!r} has been dropped.")
 
-    def read(self, last_rows: dict[str, int]) -> Snapshot:
-        name, state = self._dataset.name, self.state()
+    def read(self, import_id: str, served: int | None = None) -> Snapshot:
+        """While the service stores events, `served` says how many of its import to read."""
+        name, client = self._dataset.name, self._database.client
+        self._dataset = datasets.require(client, name)
+        state = self.state(import_id)
         if self._dataset.attached:
             with writing(self._database, name) as pipeline:
                 pipeline.current()
-        dataset = self._dataset = datasets.require(self._client, name)
-        tasks, hidden = (("nodes",), {}) if dataset.attached else (("nodes", "events"), last_rows)
-        live, runs = read_live(self._client, dataset, tasks, last_rows=hidden)
+        dataset = datasets.require(client, name)
+        tasks = ("nodes",) if dataset.attached else ("nodes", "events")
+        hidden = None if dataset.attached or served is None else {import_id: served}
+        live, runs = read_live(client, dataset, tasks, last_rows=hidden)
         if runs and runs != self._rehearsed and len(live.graph.events):
             small, self._rehearsed = live.rehearsal(), runs
             if small.entities:
@@ -58,4 +74,4 @@ class Snapshots:
 
                 explain_entity(small, 0)
                 importance(small.entities, Ego(small, 0))
-        return Snapshot(live, runs, EventBodies(dataset), state)
+        return Snapshot(live, runs, EventBodies(live), state)

@@ -1,5 +1,6 @@
 // One statement, so one round trip. Events name their ends by position.
 MATCH (d:Dataset {name: $dataset}), (import:Import {importId: $importId})
+WHERE import.rows = $firstRow - 1  // or else the store was restored
 SET d.revision = d.revision + 1, import.rows = $firstRow + size($sources) - 1
 WITH d WHERE NOT d.dropping
 CALL () {

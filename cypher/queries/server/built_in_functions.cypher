@@ -1,0 +1,1 @@
+SHOW BUILT IN FUNCTIONS YIELD name RETURN collect(toLower(name)) AS names
