@@ -13,7 +13,7 @@ from cypher import dataset as datasets
 from cypher import reporting
 from cypher.client import Address, Client, Limits, Row
 from cypher.errors import GraphwardenError, InputError
-from cypher.temporary import temporary_folder
+from cypher.temporary import remove_abandoned, temporary_folder
 from cypher.text import query
 from gnn.options import TASKS, TrainOptions
 from graphwarden.connection import named_server
@@ -48,6 +48,7 @@ def connect(
     """Use this server, else that of `env_file` or NEO4J_URI, else the embedded one."""
     address = named_server(Path(env_file) if env_file else None)
     address = Address(uri, username, password, database) if uri else address
+    remove_abandoned()
     with translated():
         return Graphwarden(Database(address, Limits(batch_size, timeout)), bool(uri or env_file))
 

@@ -2,6 +2,7 @@
 
 import socket
 import threading
+import time
 from contextlib import closing, contextmanager, suppress
 from dataclasses import replace
 from urllib.parse import urlsplit
@@ -48,13 +49,27 @@ class Relay:
         self._listener.close()
 
 
+def until(condition):
+    deadline = time.monotonic() + 90
+    while not condition():
+        assert time.monotonic() < deadline
+        time.sleep(0.05)
+
+
 @contextmanager
 def serving(address, name, token=None):
     with (
         closing(Relay(address.uri)) as relay,
         closing(Database(replace(address, uri=relay.uri))) as database,
-        socket.create_server(("127.0.0.1", 0)) as listener,
+        serving_from(database, name, token) as call,
     ):
+        call.relay = relay
+        yield call
+
+
+@contextmanager
+def serving_from(database, name, token=None):
+    with socket.create_server(("127.0.0.1", 0)) as listener:
         engine = Engine(database, name)
         server = http_server(engine, token)
         thread = threading.Thread(target=server.run, args=[[listener]])
@@ -67,7 +82,7 @@ def serving(address, name, token=None):
             headers = {key.replace("_", "-"): value for key, value in headers.items()}
             return requests.request(method, url + path, headers=headers, timeout=90, **content)
 
-        call.relay, call.engine, call.address = relay, engine, listener.getsockname()
+        call.engine, call.address = engine, listener.getsockname()
         try:
             yield call
         finally:

@@ -49,6 +49,19 @@ def test_importing_the_package_is_instant():
     assert subprocess.check_output([sys.executable, "-c", code], text=True) == "False connect\n"
 
 
+@pytest.mark.parametrize("hiding", ["loader.py", "gnn.py", "cypher/__init__.py"])
+def test_a_module_that_hides_one_of_ours_is_named(hiding, tmp_path):
+    (tmp_path / hiding).parent.mkdir(exist_ok=True)
+    (tmp_path / hiding).write_text("raise SystemExit('it must not be run')")
+    (tmp_path / "gds_pipelines").mkdir()  # a folder without __init__.py hides nothing
+    for arguments in (["-c", "from graphwarden import connect"], ["-m", "graphwarden", "report"]):
+        done = subprocess.run(
+            [sys.executable, *arguments], cwd=tmp_path, capture_output=True, text=True
+        )
+        assert f"{tmp_path / Path(hiding).parts[0]} hides" in done.stderr
+        assert (done.returncode, "Rename it" in done.stderr) == (1, True)
+
+
 def test_the_notebook(public_data, address, monkeypatch, brief_link_training):
     monkeypatch.setattr("kagglehub.dataset_download", lambda _: str(public_data / "cti-kaggle"))
     monkeypatch.setenv("NEO4J_URI", address.uri)

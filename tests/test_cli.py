@@ -30,6 +30,16 @@ def test_a_command_in_its_own_process_prints_one_document(env_file, file, name, 
     assert done.stderr.startswith(f"Using Neo4j at {address.uri}\n")
 
 
+def test_a_command_that_imports_pyg_ends_without_a_word():
+    code = (
+        "from graphwarden.cli import commands, main\n"
+        "commands.runs = lambda _: (__import__('gnn.layers.gconv_gru'), [])\n"
+        "raise SystemExit(main.console())"
+    )
+    done = subprocess.run([sys.executable, "-c", code, "runs"], capture_output=True, text=True)
+    assert (done.returncode, done.stderr) == (0, "")
+
+
 def test_query_is_read_only_unless_asked(cli, name):
     for writing in (
         "CREATE (:Note {dataset: $name})",

@@ -9,6 +9,7 @@ import stat
 import subprocess
 import threading
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import closing
 from functools import partial
 from http.server import SimpleHTTPRequestHandler, ThreadingHTTPServer
 from pathlib import Path
@@ -17,15 +18,18 @@ import psutil
 import pytest
 import requests
 
+import graphwarden
 from cypher import schema
 from cypher.client import Client
 from cypher.dataset import FEATURES
 from cypher.errors import GraphwardenError, SchemaError
 from gds_pipelines.features import RELEASE, STEPS
+from graphwarden.database import Database
 from graphwarden.server import jars
 from graphwarden.server.embedded import EmbeddedServer
 from tests import graphs
 from tests.conftest import PROCESS, cypher_shell, write_env_file
+from tests.service import serving_from, until
 
 
 @pytest.fixture(scope="module")
@@ -108,14 +112,23 @@ def test_telemetry_is_off_and_browser_may_call_nobody(server, command, monkeypat
     assert page.headers["Content-Security-Policy"].startswith("default-src 'self'")
 
 
-def test_data_survives_a_restart_on_other_ports(server, command):
+@pytest.fixture
+def service(server, command, file):
+    command("load", file("source,target\na,b\n"), "--dataset", "served")
+    with closing(Database()) as database, serving_from(database, "served") as call:
+        yield call
+
+
+def test_data_and_the_service_survive_a_restart_on_other_ports(server, command, service):
     command("query", "CREATE (:Kept)", "--write")
     old_port = int(server.address().uri.rpartition(":")[2])
     assert command("db", "stop", "--json").json == {"stopped": True}
     assert command("db", "status", "--json").json["running"] is False
+    until(lambda: "is stopped" in service("/health").text)
     assert java_processes(server) == []
     assert command("db", "stop", "--json").json == {"stopped": False}
     with socket.create_server(("127.0.0.1", old_port)):
+        until(lambda: service(body={"source": "a", "target": "c"}).ok)  # which starts it
         rows = command("query", "MATCH (n:Kept) RETURN count(n) AS n", "--json").json
     assert rows == [{"n": 1}]
 
@@ -135,9 +148,20 @@ def test_a_dump_restores_whole_and_nothing_is_replaced_unasked(server, command, 
     assert "--yes" in command("db", "restore", backup).refusal
     damaged = file(backup.read_bytes()[:-2000], "damaged.dump")
     assert "Nothing was changed" in command("db", "restore", damaged, "--yes").refusal
-    restored = command("db", "restore", backup, "--yes", "--json").json
+    with (
+        closing(Database()) as database,
+        serving_from(database, "kept") as call,
+        graphwarden.connect() as gw,
+    ):
+        event = {"source": "later", "target": "e0001", "time": "2026-03-01"}
+        assert call(body=event).ok
+        assert "later" in gw.entities("kept").index
+        restored = command("db", "restore", backup, "--yes", "--json").json
+        until(lambda: call("/entities/later").status_code == 404)
+        assert "later" not in gw.entities("kept").index
+        assert everything() == before
+        assert call(body=event).ok
     assert [own["events"] for own in restored["datasets"] if own["name"] == "kept"] == [6000]
-    assert everything() == before
     assert command("predict", "--dataset", "kept").code == 0
 
 

@@ -2,14 +2,13 @@
 
 import socket
 import threading
-import time
 from concurrent.futures import ThreadPoolExecutor
 from urllib.parse import quote
 
 import pytest
 
 from tests import graphs
-from tests.service import serving
+from tests.service import serving, until
 
 EVENT = {
     "source": "e0001",
@@ -29,13 +28,6 @@ def twin(gw, bank, name):
     for run in gw.runs(bank).query("task in ['nodes', 'events']").runId:
         gw.predict(name, origin=bank, run=run)
     return name
-
-
-def until(condition):
-    deadline = time.monotonic() + 90
-    while not condition():
-        assert time.monotonic() < deadline
-        time.sleep(0.05)
 
 
 def test_events_are_stored_once_with_their_fresh_scores(twin, address, client, gw):
@@ -86,7 +78,7 @@ def test_events_are_stored_once_with_their_fresh_scores(twin, address, client, g
     assert graphs.everything(client, twin) == {}
 
 
-def test_loads_and_new_models_are_picked_up_without_a_failed_request(twin, address, gw, client):
+def test_new_columns_and_models_are_picked_up_without_a_failed_request(twin, address, gw, client):
     with serving(address, twin) as call, ThreadPoolExecutor(1) as pool:
         done = threading.Event()
 
@@ -96,10 +88,15 @@ def test_loads_and_new_models_are_picked_up_without_a_failed_request(twin, addre
                 statuses.append(call(body=EVENT).status_code)
             return statuses
 
+        first = call(body=EVENT, Idempotency_Key="k").json()
         sending = pool.submit(keep_sending)
         try:
-            gw.load(graphs.bank_tables()[0][:3].assign(source="loaded"), dataset=twin)
+            more = graphs.bank_tables()[0][:3].assign(source="loaded", fee=[1, 2, 3.5])
+            gw.load(more, dataset=twin)
             until(lambda: call("/entities/loaded").ok)
+            assert call(body=EVENT, Idempotency_Key="k").json() == first
+            assert call(body=EVENT | {"fee": 2, "eventType": "TRANSFERS_TO"}).ok
+            assert '"fee"' in call("/openapi.json").text
             run = gw.train("nodes", twin, seed=1)["runId"]
             until(lambda: call("/health").json()["models"]["nodes"] == run)
         finally:
@@ -107,7 +104,7 @@ def test_loads_and_new_models_are_picked_up_without_a_failed_request(twin, addre
         statuses, live = sending.result(), call.engine.snapshot.live
         assert set(statuses) == {200}
         in_memory = len(live.graph.events) + len(live.arrivals)
-        assert in_memory == len(graphs.events(client, twin)) == 6003 + len(statuses)
+        assert in_memory == len(graphs.events(client, twin)) == 6005 + len(statuses)
 
 
 def test_refusals_an_outage_and_its_end(load, address, client, name):
