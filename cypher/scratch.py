@@ -32,6 +32,10 @@ def scratch(
                 yield db, folder
             except duckdb.InterruptException as error:
                 raise KeyboardInterrupt from error
+            except RuntimeError as error:
+                if str(error) == "Query interrupted":  # DuckDB has discarded the KeyboardInterrupt
+                    raise KeyboardInterrupt from None
+                raise
             except (duckdb.OutOfMemoryException, duckdb.IOException) as error:
                 raise GraphwardenError(
                     f"{work} failed: {str(error).splitlines()[0]}. Take fewer rows or columns at "

@@ -26,7 +26,7 @@ _REMEDIES = {
 
 @contextmanager
 def _interruptible() -> Iterator[None]:
-    """DuckDB and others answer Ctrl-C with an error of their own, which has it as its cause."""
+    """Compiled code, such as numba's, answers Ctrl-C with another error that has it as its cause."""
     earlier = sys.exception()  # the caller may be tidying up after a Ctrl-C
     try:
         yield

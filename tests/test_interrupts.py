@@ -13,7 +13,7 @@ from cypher.temporary import temporary_folder
 from tests.conftest import PROCESS
 
 MESSAGE = "Interrupted. Running the command again is safe.\n"
-ENDLESS_SQL = "SELECT count(*) FROM range(10000000000000) WHERE range % 7 = 8"
+ENDLESS_SQL = "SELECT max(hash(range)) FROM range(10000000000000)"
 # The real entry point, with a command that signals itself at a chosen moment.
 COMMAND = """
 import os, signal, sys, threading, time
@@ -41,7 +41,7 @@ sys.exit(console())
 """
 # What the command does, the seconds that it gets to tidy up, and what it must have printed.
 MOMENTS = {
-    "in DuckDB": (f"ctrl_c(0.1); db.execute({ENDLESS_SQL!r}).fetchall()", 60, ""),
+    "in DuckDB": (f"ctrl_c(0.1); db.sql({ENDLESS_SQL!r}).fetchall()", 60, ""),
     "in an Arrow reader": (
         f"ctrl_c(0.1); db.sql({ENDLESS_SQL!r}).to_arrow_reader(1).read_all()",
         0.5,
@@ -104,20 +104,33 @@ def test_ctrl_c_gives_one_message_at_any_moment(moment, tmp_path):
     assert (process.returncode, list(tmp_path.iterdir())) == (130, [])
 
 
-def test_python_gets_a_keyboard_interrupt_from_duckdb(tmp_path):
+def test_python_gets_a_keyboard_interrupt_from_duckdb_and_numba(tmp_path):
     code = f"""
-        import os, threading
+        import ctypes, os, threading, numba, numpy
         from cypher.scratch import scratch
         from graphwarden.failures import translated
-        try:
-            with translated(), scratch("Testing") as (db, _):
+
+        send = getattr(ctypes.CDLL(None), "raise")
+        send.argtypes = [ctypes.c_int]
+
+        def in_duckdb():
+            with scratch("Testing") as (db, _):
                 threading.Timer(0.2, os.kill, [os.getpid(), 2]).start()
-                db.execute({ENDLESS_SQL!r}).fetchall()
-        except KeyboardInterrupt:
-            print("interrupted")
+                db.sql({ENDLESS_SQL!r}).fetchall()
+
+        @numba.njit
+        def in_numba():
+            send(2)
+            return numpy.empty(1), numpy.empty(1)
+
+        for work in (in_duckdb, in_numba):
+            try:
+                translated()(work)()
+            except KeyboardInterrupt:
+                print("interrupted")
         """
     process = start([sys.executable, "-c", dedent(code)], tmp_path)
-    assert process.communicate(timeout=50) == ("interrupted\n", "")
+    assert process.communicate(timeout=50) == ("interrupted\n" * 2, "")
 
 
 @pytest.fixture
