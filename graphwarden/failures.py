@@ -26,7 +26,7 @@ _REMEDIES = {
 
 @contextmanager
 def _interruptible() -> Iterator[None]:
-    """Compiled code, such as numba's, answers Ctrl-C with another error that has it as its cause."""
+    """Compiled code, such as numba's, may wrap a KeyboardInterrupt in another error."""
     earlier = sys.exception()  # the caller may be tidying up after a Ctrl-C
     try:
         yield

@@ -106,22 +106,33 @@ def test_ctrl_c_gives_one_message_at_any_moment(moment, tmp_path):
 
 def test_python_gets_a_keyboard_interrupt_from_duckdb_and_numba(tmp_path):
     code = f"""
-        import ctypes, os, threading, numba, numpy
+        import os, signal, threading, numba, numpy
         from cypher.scratch import scratch
         from graphwarden.failures import translated
-
-        send = getattr(ctypes.CDLL(None), "raise")
-        send.argtypes = [ctypes.c_int]
 
         def in_duckdb():
             with scratch("Testing") as (db, _):
                 threading.Timer(0.2, os.kill, [os.getpid(), 2]).start()
                 db.sql({ENDLESS_SQL!r}).fetchall()
 
-        @numba.njit
+        @numba.njit(nogil=True)
+        def spin(flags):
+            flags[0] = 1
+            while flags[1] == 0:
+                numpy.random.random()
+            return flags.copy(), flags.copy()
+
         def in_numba():
-            send(2)
-            return numpy.empty(1), numpy.empty(1)
+            def interrupt():
+                while flags[0] == 0:
+                    pass
+                signal.pthread_kill(threading.main_thread().ident, 2)
+                flags[1] = 1
+
+            spin(numpy.ones(2))
+            flags = numpy.zeros(2)
+            threading.Thread(target=interrupt).start()
+            spin(flags)
 
         for work in (in_duckdb, in_numba):
             try:
