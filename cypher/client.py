@@ -1,5 +1,6 @@
 """The one door to the database: explicit read or write, and bound parameters."""
 
+from asyncio import CancelledError
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from contextlib import contextmanager
 from copy import copy
@@ -114,7 +115,14 @@ class Client:
             # On a cluster, a read must see the writes made before it.
             bookmark_manager=self.driver.execute_query_bookmark_manager,
         ) as session:
-            yield session
+            try:
+                yield session
+            except BaseException as error:
+                if is_interruption(error):
+                    # Closing would wait for the running statement. A cancelled session cuts its
+                    # connection instead, and the server then ends the transaction.
+                    session.__exit__(CancelledError, None, None)  # type: ignore[no-untyped-call]
+                raise
 
     def read(self, text: str, /, **parameters: Any) -> list[Row]:
         with self.session(write=False) as session:
@@ -145,10 +153,8 @@ class Client:
         """Write in one transaction that is never retried, and return the first statement's rows."""
         if len(batch) == 1:
             return self.run_once(*batch[0], write=True)
-        with (
-            self.session(write=True) as session,
-            session.begin_transaction(dict(self.tags), self.limits.timeout) as transaction,
-        ):
+        with self.session(write=True) as session:  # which rolls back after a failure
+            transaction = session.begin_transaction(dict(self.tags), self.limits.timeout)
             results = [_rows(transaction.run(text, parameters)) for text, parameters in batch]
             transaction.commit()
         return results[0]
@@ -157,6 +163,11 @@ class Client:
         """Run a statement that may not be safe to repeat, or manages its own transactions."""
         with self.session(write=write) as session:
             return _rows(session.run(self.tagged(text), parameters))
+
+
+def is_interruption(error: BaseException) -> bool:
+    """Tell Ctrl-C and other orders to stop from failures."""
+    return not isinstance(error, Exception | GeneratorExit)
 
 
 def describe(error: Exception) -> str:

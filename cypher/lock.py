@@ -6,11 +6,12 @@ import socket
 import time
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
-from threading import Lock, Timer
+from threading import Event, Lock, Timer
 
 from neo4j.exceptions import DriverError, Neo4jError
 
-from cypher.client import Client
+from cypher import transactions
+from cypher.client import Client, Row, is_interruption
 from cypher.errors import GraphwardenError, LostLockError
 from cypher.text import query
 
@@ -43,11 +44,13 @@ def holding(client: Client, name: str) -> Iterator[Client]:
             transaction.run(query("lock/take"), name=name).consume()
         finally:
             notice.cancel()
-        one_at_a_time = Lock()
+        one_at_a_time, interrupted = Lock(), Event()
 
         def check() -> None:
             """After a restart of the server, a retry would write beside the lock's next holder."""
             with one_at_a_time:
+                if interrupted.is_set():
+                    raise LostLockError("The command was interrupted.")
                 try:
                     transaction.run("RETURN 1").consume()
                 except (DriverError, Neo4jError) as error:
@@ -59,17 +62,27 @@ def holding(client: Client, name: str) -> Iterator[Client]:
         try:
             _end_stragglers(client, name)
             yield client.with_tags(graphwardenUnder=name).with_check(check)
+        except BaseException as error:
+            if is_interruption(error):  # other threads may still be writing
+                interrupted.set()
+                with suppress(DriverError, Neo4jError):
+                    transactions.terminate(client, _stragglers(client, name))
+            raise
         finally:
             # A lost connection has freed the lock already, and must not hide the first error.
-            with suppress(DriverError, Neo4jError):
+            with one_at_a_time, suppress(DriverError, Neo4jError):
                 transaction.rollback()
+
+
+def _stragglers(client: Client, name: str) -> list[Row]:
+    return transactions.listed(client, "lock/stragglers", name=name)
 
 
 def _end_stragglers(client: Client, name: str) -> None:
     """A projection or a batch that finished later would undo this holder's clearing up."""
     deadline = time.monotonic() + _STRAGGLER_SECONDS
-    while rows := client.run_once(query("lock/stragglers"), {"name": name}, write=True):
-        client.run_once(query("lock/terminate"), {"ids": [row["id"] for row in rows]}, write=True)
+    while rows := _stragglers(client, name):
+        transactions.terminate(client, rows)
         if not any(row["busy"] for row in rows):
             return
         if time.monotonic() > deadline:
@@ -82,5 +95,5 @@ def _end_stragglers(client: Client, name: str) -> None:
 
 def _name_holder(client: Client, name: str) -> None:
     with suppress(DriverError, Neo4jError):
-        for row in client.read(query("lock/holder"), name=name):
+        for row in transactions.listed(client, "lock/holder", name=name):
             log.warning("Waiting for %s, which is writing to the %s.", row["process"], name)

@@ -3,13 +3,17 @@
 import logging
 import re
 from contextlib import suppress
+from functools import partial
 from pathlib import Path
 
+import neo4j
 from neo4j.exceptions import ClientError, DriverError, Neo4jError
 
-from cypher.client import Client
+from cypher import dataset as datasets
+from cypher.client import Client, Row
 from cypher.dataset import ALGORITHMS
 from cypher.errors import GraphwardenError, InputError
+from cypher.guest import Guest
 from cypher.progress import tracked
 from cypher.text import query, statements
 
@@ -47,21 +51,22 @@ def choose(
 def compute(client: Client, dataset: str, steps: list[Path] = STEPS) -> dict[str, int]:
     """Write the features to the entities, and return the estimate. Call it under the lock."""
     release(client, dataset)  # a killed command leaves its projections
-    usual, batch = (
-        f"OF {rows} ROWS" for rows in (_SCRIPTS_BATCH, client.batch_size(_SCRIPTS_BATCH))
-    )
-    script = "".join(step.read_text("utf-8") for step in steps).replace(usual, batch)
-    work, members, estimate = statements(script), set(), {}
+    guest = Guest(client) if datasets.require(client, dataset).attached else None
+    size = (guest or client).batch_size(_SCRIPTS_BATCH)
+    script = "".join(step.read_text("utf-8") for step in steps)
+    work = statements(script.replace(f"OF {_SCRIPTS_BATCH} ROWS", f"OF {size} ROWS"))
+    members, estimate = set(), {}
     try:
         # A projection lives on one cluster member, and a writing session stays with the leader.
         with client.session(write=True) as session:
             for statement in tracked(work, "Computing features with GDS", len(work)):
-                result = session.run(client.tagged(statement), dataset=dataset)
-                for row in result.data():
+                run = partial(_run, session, statement, dataset)
+                rows, member = guest.giving_way(run) if guest else run(client)
+                for row in rows:
                     if "neededMiB" in row:
                         estimate = {key: row[key] for key in ("neededMiB", "heapMiB")}
                         log.info("GDS needs about %d MiB of the %d MiB heap.", *estimate.values())
-                members.add(result.consume().server.address)
+                members.add(member)
                 if len(members) > 1:
                     raise GraphwardenError("The cluster's leader changed. Run the command again.")
     except ClientError as error:
@@ -75,6 +80,14 @@ def compute(client: Client, dataset: str, steps: list[Path] = STEPS) -> dict[str
         with suppress(DriverError, Neo4jError):
             release(client, dataset)
     return estimate
+
+
+def _run(
+    session: neo4j.Session, statement: str, dataset: str, client: Client
+) -> tuple[list[Row], neo4j.Address]:
+    """Return a statement's rows, and the cluster member that ran it."""
+    result = session.run(client.tagged(statement), dataset=dataset)
+    return result.data(), result.consume().server.address
 
 
 def release(client: Client, dataset: str) -> None:

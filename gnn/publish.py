@@ -7,6 +7,7 @@ from typing import Any
 
 import numpy as np
 
+from cypher import guest
 from cypher.client import Client, Statement
 from cypher.progress import tracked
 from cypher.text import query
@@ -30,7 +31,8 @@ def publish(client: Client, run: dict[str, Any], pulled: Pulled, predictions: Pr
     """A small result is one transaction. In a large one, each item changes in one step."""
     scope = {key: run[key] for key in ("runId", "dataset", "task")}
     work, writes = _plan(predictions, pulled)
-    size = client.batch_size(ITEMS_PER_TRANSACTION)
+    writer = guest.writer(client, attached=pulled.attached)
+    size = writer.batch_size(ITEMS_PER_TRANSACTION)
     count = max(ceil(work.sum() / size), 1)
     bounds = np.searchsorted(work.cumsum(), np.arange(count + 1) * size, "right")
     for chunk in tracked(range(count), "Publishing", count):
@@ -40,7 +42,7 @@ def publish(client: Client, run: dict[str, Any], pulled: Pulled, predictions: Pr
             batch.insert(0, _record(run, "publishing"))
         if chunk == count - 1:
             batch.append((query("publish/finish"), scope))
-        client.write_together(batch)
+        writer.write_together(batch)
 
 
 def _record(run: dict[str, Any], status: str) -> Statement:
@@ -162,6 +164,8 @@ def _(anomalies: Anomalies, pulled: Pulled) -> Plan:
         if span.stop == len(anomalies.score):
             incidents = {"incidents": anomalies.incidents, "dated": pulled.graph.dated}
             batch.append((query("publish/incidents", pulled.prefix), incidents))
+            if pulled.attached:
+                batch.append((query("publish/subjects", pulled.prefix), {}))
             batch.append((query("publish/seen"), {"until": anomalies.until}))
         return batch
 

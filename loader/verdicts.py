@@ -6,9 +6,10 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import Any, NamedTuple
 
+from cypher import guest
 from cypher.client import Client
 from cypher.dataset import BENIGN, Dataset, new_id, no_entity
-from cypher.errors import InputError
+from cypher.errors import GraphwardenError, InputError
 from cypher.paging import pages
 from cypher.scratch import scratch
 from cypher.text import query
@@ -76,11 +77,17 @@ def record(client: Client, dataset: Dataset, verdicts: list[Verdict], by: str) -
         rows.setdefault(key, row | {"by": verdict.by or by, "note": verdict.note})
         if rows[key]["verdict"] != row["verdict"]:
             raise InputError(f"{verdict.place}{key!r} has another verdict above. Keep one.")
-    for page in pages(list(rows.values()), size):
+    writer = guest.writer(client, attached=dataset.attached)
+    for page in pages(list(rows.values()), writer.batch_size(size)):
         scope = {"dataset": dataset.name, "verdicts": page, "keys": [row["key"] for row in page]}
         steps = ["label/attached"] if dataset.attached else ["label/loaded", "load/classify"]
         names = ["label/record", *steps]
-        client.write_together([(query(name, dataset.prefix), scope) for name in names])
+        written = writer.write_together([(query(name, dataset.prefix), scope) for name in names])
+        if dataset.attached and (missed := set(scope["keys"]) - {row["key"] for row in written}):
+            raise GraphwardenError(
+                f"The node {min(missed)!r} was replaced or deleted meanwhile, and has no verdict. "
+                "Run the command again."
+            )
     counts = Counter(row["verdict"] for row in rows.values())
     return {"dataset": dataset.name, "recorded": len(rows), "verdicts": dict(counts)}
 

@@ -22,10 +22,11 @@ CALL gds.pageRank.mutate('graphwarden.events.' + $dataset, {
 RETURN nodePropertiesWritten;
 
 // Each sampled source costs a pass over the graph, so larger graphs get fewer. Small ones are
-// exact.
+// exact. GDS keeps each database's projections apart, but lists them all.
 MATCH (d:Dataset {name: $dataset}) WHERE d.algorithms IS NULL OR 'betweenness' IN d.algorithms
+CALL db.info() YIELD name AS ourDatabase
 CALL gds.graph.list('graphwarden.partners.' + $dataset)
-YIELD graphName, nodeCount, relationshipCount
+YIELD graphName, database, nodeCount, relationshipCount WHERE database = ourDatabase
 CALL gds.betweenness.mutate(graphName, {
   mutateProperty: 'betweenness', samplingSeed: 0, concurrency: coalesce(d.concurrency, 1),
   samplingSize: 8 + 16000000 / (1 + relationshipCount + 4 * nodeCount)

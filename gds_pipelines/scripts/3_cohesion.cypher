@@ -12,7 +12,9 @@ RETURN nodePropertiesWritten;
 
 // Leiden fails on a graph without relationships. There, each entity is its own community.
 MATCH (d:Dataset {name: $dataset}) WHERE d.algorithms IS NULL OR 'community' IN d.algorithms
-CALL gds.graph.list('graphwarden.partners.' + $dataset) YIELD graphName, relationshipCount
+CALL db.info() YIELD name AS ourDatabase
+CALL gds.graph.list('graphwarden.partners.' + $dataset)
+YIELD graphName, database, relationshipCount WHERE database = ourDatabase
 CALL (d, graphName, relationshipCount) {
   WITH * WHERE relationshipCount > 0
   CALL gds.leiden.mutate(graphName, {

@@ -1,3 +1,3 @@
-SHOW TRANSACTIONS YIELD metaData, status
+SHOW TRANSACTIONS YIELD database, metaData, status
 WHERE metaData.graphwardenLock = $name AND status = 'Running'
-RETURN metaData.process AS process
+RETURN database, metaData.process AS process
