@@ -14,6 +14,7 @@ from gnn.explain.pair import explain_event, explain_link
 from gnn.graph import Array, Graph, Room
 from gnn.online.live import ROOM, Live
 from gnn.pull import models_in_use, pull
+from loader.attach.membership import follow_keys_for_reading
 
 
 def read_live(
@@ -36,6 +37,7 @@ def read_live(
 
 
 def explain(client: Client, dataset: Dataset, key: str, target: str | None) -> dict[str, Any]:
+    follow_keys_for_reading(client, dataset, [key] if target is None else [key, target])
     if target is None:
         _run_of(client, dataset, "nodes")
         return of_entity(read_live(client, dataset, ("nodes",), Room(1, 0))[0], key)

@@ -82,9 +82,11 @@ class Pipeline:
         return result | {"features": [dataset.prefix + own for own in (*datasets.DEGREES, *chosen)]}
 
     def label(self, verdicts: list["Verdict"], by: str | None, note: str | None) -> dict[str, Any]:
+        from loader.attach.membership import follow_keys
         from loader.verdicts import record
 
         dataset = datasets.require(self._client, self.name)
+        follow_keys(self._client, dataset)
         noted = [own._replace(note=own.note or note) for own in verdicts]
         return record(self._client, dataset, noted, by or getpass.getuser())
 

@@ -1,17 +1,43 @@
-"""Marking a user's nodes as a dataset's entities, and taking every mark back."""
+"""Making a user's nodes a dataset's entities, following their changes, and letting them go."""
 
-from dataclasses import asdict
+import logging
+from collections.abc import Sequence
+from dataclasses import asdict, dataclass
 from typing import Any
 
+from neo4j.exceptions import ClientError
+
 from cypher import dataset as datasets
-from cypher.client import Client, Row
-from cypher.dataset import ENTITY_PROPERTIES, EVENT_PROPERTIES, Dataset
-from cypher.errors import InputError
-from cypher.paging import pages
-from cypher.text import query
+from cypher.client import Client
+from cypher.dataset import ENTITY_PROPERTIES, Dataset
+from cypher.errors import GraphwardenError, InputError
+from cypher.guest import Guest
+from cypher.lock import dataset_lock, holding
+from loader.attach import census, changes, entity_ids, records, roster
 from loader.attach.mapping import Mapping, read_mapping
-from loader.ids import MAX_ID_CHARACTERS
+from loader.attach.marks import Marks
 from loader.options import AttachOptions
+
+log = logging.getLogger("graphwarden")
+
+_MAY_NOT_WRITE = ("Forbidden", "ReadOnly")  # parts of the error's code
+
+
+@dataclass
+class _Findings:
+    """The dataset's part of the graph, before anything is written."""
+
+    nodes: list[census.Node]
+    records: list[records.Record]
+    roster: roster.Roster | None
+
+    @property
+    def members(self) -> list[census.Node]:
+        return [node for node in self.nodes if node.kind]
+
+    @property
+    def joined(self) -> list[census.Node]:
+        return [node for node in self.nodes if node.has_joined]
 
 
 def attach(
@@ -24,97 +50,94 @@ def attach(
         raise InputError(f"Dataset {name!r} {what}. Use another name, or drop it first.")
     mapping = read_mapping(client, name, options)
     dataset = mapping.dataset
-    members = _members(client, dataset) if earlier else []
-    taken = {member["key"] for member in members}
-    if (
-        earlier
-        and not dry_run
-        and (gone := sorted({*earlier.event_types} - {*dataset.event_types}))
-    ):
-        for ids in pages([member["id"] for member in members], client.batch_size()):
-            _clear_events(client, dataset, gone, ids)
-    newcomers = _newcomers(client, mapping, taken, resuming=earlier is not None)
+    dataset.settings = {"attach": asdict(options)}
+    found, marks = _find(client, dataset, is_new=earlier is None), Marks(client, dataset)
+    marks.require_free_names(found.members, earlier)
     if earlier is None:
         datasets.require_unused(client, name, options.prefix)
     if not dry_run:
+        if earlier:
+            marks.clear_events(
+                found.joined, sorted({*earlier.event_types} - {*dataset.event_types})
+            )
         # The user may have changed anything since, so the features always count as stale.
         dataset.features_revision = earlier.features_revision if earlier else None
-        dataset.settings = {"attach": asdict(options)}
         client.write_together([dataset.save()])
-        _release(client, dataset, [member for member in members if not member["belongs"]])
-        for page in pages(
-            [m["id"] for m in members if m["belongs"] and not m["isEntity"]],
-            client.batch_size(),
-        ):
-            client.write(query("attach/relabel", dataset.prefix), ids=page, dataset=name)
-        for rows in pages(newcomers, client.batch_size()):
-            client.write(
-                query("attach/join", dataset.prefix, labels=dataset.entity_kinds),
-                dataset=name,
-                **{f"{key}s": [row[key] for row in rows] for key in ("id", "elementId", "key")},
-            )
-    return _describe(mapping, len(newcomers)) | {"dryRun": dry_run}
+        _reconcile(client, dataset, found)
+        changes.remember_fingerprint(client, dataset)
+    newcomers = sum(node.has_copied_marks or not node.has_joined for node in found.members)
+    return _describe(mapping, newcomers) | {"dryRun": dry_run}
 
 
 def catch_up(client: Client, dataset: Dataset) -> None:
+    """Take in all that the owner has changed. Call it under the lock."""
     attach(client, dataset.name, AttachOptions(**dataset.settings["attach"]))
 
 
-def detach(client: Client, dataset: Dataset) -> int:
-    members = _members(client, dataset)
-    _release(client, dataset, members)
-    return len(members)
+def follow_keys(client: Client, dataset: Dataset, keys: Sequence[str] | None = None) -> None:
+    """Make each entityId lead to the node that has that key now. Call it under the lock.
+
+    New nodes are a reason to do so only if they have one of `keys`, or `keys` is None.
+    """
+    if _has_outdated_ids(client, dataset, keys):
+        found = _find(client, dataset)
+        Marks(client, dataset).require_free_names(found.members, dataset)
+        _reconcile(client, dataset, found)
 
 
-def _members(client: Client, dataset: Dataset) -> list[Row]:
-    text = query("attach/members", dataset.prefix, labels=dataset.entity_kinds)
-    return client.read(text, dataset=dataset.name)
-
-
-def _release(client: Client, dataset: Dataset, members: list[Row]) -> None:
-    cleared = dict.fromkeys(dataset.prefix + name for name in ENTITY_PROPERTIES)
-    for ids in pages([member["id"] for member in members], client.batch_size()):
-        _clear_events(client, dataset, dataset.event_types, ids)
-        text = query("attach/release", dataset.prefix)
-        client.write(text, ids=ids, dataset=dataset.name, cleared=cleared)
-
-
-def _clear_events(client: Client, dataset: Dataset, types: list[str], ids: list[int]) -> None:
-    text = query("attach/clear_events", dataset.prefix, types=types)
-    client.write(text, ids=ids, dataset=dataset.name)
-
-
-def _newcomers(client: Client, mapping: Mapping, taken: set[str], *, resuming: bool) -> list[Row]:
-    """Return the nodes still to join, each with a `key` that no other entity has."""
-    prefix, found = mapping.dataset.prefix, {}
-    # The scored kinds come first, so that theirs are the ids that stay plain.
-    for kind in sorted(mapping.keys, key=lambda kind: kind not in mapping.dataset.scored_kinds):
-        rows = client.read(
-            query("attach/newcomers", prefix, label=kind, types=mapping.dataset.event_types),
-            dataset=mapping.dataset.name,
-            resuming=resuming,
-            key=mapping.keys[kind],
-            prefix=prefix,
-            ours=[prefix + name for name in ENTITY_PROPERTIES],
-            oursOnEvents=[prefix + name for name in EVENT_PROPERTIES],
+def follow_keys_for_reading(client: Client, dataset: Dataset, keys: Sequence[str]) -> None:
+    """Like `follow_keys`, for a command without the lock. It takes that only if it must write."""
+    if not _has_outdated_ids(client, dataset, keys):
+        return
+    try:
+        with holding(client.with_tags(dataset=dataset.name), dataset_lock(dataset.name)) as locked:
+            follow_keys(locked, datasets.require(locked, dataset.name), keys)
+    except ClientError as error:
+        if not any(part in (error.code or "") for part in _MAY_NOT_WRITE):
+            raise
+        problem = (
+            f"Keys have changed in dataset {dataset.name!r}, and this login may not update its "
+            "entityIds. Run `graphwarden predict` with one that may write."
         )
-        if in_use := sorted({name for row in rows for name in row["inUse"]}):
-            remedy = "Drop the dataset, and attach" if resuming else "Attach"
-            raise InputError(
-                f"Your :{kind} nodes or their relationships already use {', '.join(in_use)}, "
-                "which Graphwarden would "
-                f"write. {remedy} with a prefix for our names, such as --prefix {prefix}gw_"
-            )
-        rows = [row for row in rows if row["id"] not in found]
-        # A kind whose keys clash with another's has all of them qualified, as in Phone:7.
-        clashes = any(row["key"] in taken for row in rows)
-        qualifier = f"{kind}:" * (clashes or any(key.startswith(f"{kind}:") for key in taken))
-        for row in rows:
-            own = row["key"] and qualifier + row["key"][:MAX_ID_CHARACTERS]
-            row["key"] = own if own and own not in taken else row["elementId"]
-            taken.add(row["key"])
-            found[row["id"]] = row
-    return list(found.values())
+        if keys:
+            raise GraphwardenError(problem) from error
+        log.warning(problem)
+
+
+def detach(client: Client, dataset: Dataset) -> int:
+    """Take everything of ours off the owner's graph, and return the number of members."""
+    nodes, marks = _find(client, dataset).joined, Marks(client, dataset)
+    marks.delete_all_links()
+    marks.release(nodes)
+    return len(nodes)
+
+
+def _has_outdated_ids(client: Client, dataset: Dataset, keys: Sequence[str] | None) -> bool:
+    if not dataset.attached or dataset.dropping:
+        return False
+    return changes.has_outdated_ids(client, dataset, None if keys is None else list(keys))
+
+
+def _find(client: Client, dataset: Dataset, *, is_new: bool = False) -> _Findings:
+    stored, listed = records.read(client, dataset.name), roster.read(client, dataset.name)
+    subjects = {(node_id, record.entity_id) for record in stored for node_id in record.subjects}
+    return _Findings(census.take(client, dataset, listed, subjects, is_new=is_new), stored, listed)
+
+
+def _reconcile(client: Client, dataset: Dataset, found: _Findings) -> None:
+    """Bring our marks and records in line with the graph.
+
+    The order matters after an interruption: no step removes what a later one would need to know.
+    """
+    guest, marks, members = Guest(client), Marks(client, dataset), found.members
+    records.tie_to_subjects(guest, dataset, found.records, found.nodes)
+    lost_verdicts = records.reconcile_verdicts(guest, dataset, found.records, found.nodes)
+    marks.release([node for node in found.joined if node.has_copied_marks or not node.kind])
+    if (listed := {node.id: node.had_entity_label for node in members}) != found.roster:
+        roster.save(client, dataset.name, listed)
+    assigned = entity_ids.assign(members, census.key_parameters(dataset)["kinds"])
+    records.follow_entity_ids(client, dataset, assigned)
+    marks.join(members, assigned, lost_verdicts)
 
 
 def _describe(mapping: Mapping, newcomers: int) -> dict[str, Any]:

@@ -1,8 +1,17 @@
-// The first values of each property. Entities that Graphwarden loaded are not the user's nodes.
-MATCH (n:<<label>>) WHERE NOT (n:Entity AND n.importId IS NOT NULL AND n.dataset IS NOT NULL)
-WITH n LIMIT 20000
+// The first values of each property, however few nodes have it. Entities that Graphwarden loaded
+// are not the user's nodes.
+MATCH (n:<<label>>) WHERE (n.importId IS NULL OR NOT EXISTS {
+  (d:Dataset {name: n.dataset}) WHERE NOT coalesce(d.attached, false)
+})
 UNWIND keys(n) AS name
-WITH name, collect(n[name])[..200] AS values
+WITH DISTINCT name
+CALL (name) {
+  MATCH (n:<<label>>) WHERE n[name] IS NOT NULL AND (n.importId IS NULL OR NOT EXISTS {
+    (d:Dataset {name: n.dataset}) WHERE NOT coalesce(d.attached, false)
+  })
+  WITH n[name] AS value LIMIT 200
+  RETURN collect(value) AS values
+}
 RETURN name, [value IN values | valueType(value)] AS types,
        [value IN values WHERE NOT value IS :: LIST<ANY> | toString(value)] AS texts
 ORDER BY name

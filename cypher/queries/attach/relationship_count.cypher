@@ -1,3 +1,5 @@
 MATCH (source:<<labels|>>)-[r:<<type>>]->(:<<labels|>>)
-WHERE NOT (source:Entity AND source.importId IS NOT NULL AND source.dataset IS NOT NULL)
+WHERE (source.importId IS NULL OR NOT EXISTS {
+  (d:Dataset {name: source.dataset}) WHERE NOT coalesce(d.attached, false)
+})
 RETURN count(r) AS count

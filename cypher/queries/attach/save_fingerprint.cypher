@@ -1,0 +1,2 @@
+MATCH (d:Dataset {name: $dataset})
+SET d.fingerprint = $fingerprint

@@ -1,0 +1,2 @@
+MATCH (v:Verdict) WHERE id(v) IN $ids AND v.dataset = $dataset
+SET v.withdrawnAt = datetime()
