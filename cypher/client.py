@@ -11,6 +11,7 @@ import neo4j
 from neo4j.exceptions import AuthError, ConfigurationError, DriverError, Neo4jError
 
 from cypher.errors import GraphwardenError, InputError
+from cypher.interruption import is_interruption
 
 _RETRY_SECONDS = 8
 _USUAL_BATCH = 10_000
@@ -163,11 +164,6 @@ class Client:
         """Run a statement that may not be safe to repeat, or manages its own transactions."""
         with self.session(write=write) as session:
             return _rows(session.run(self.tagged(text), parameters))
-
-
-def is_interruption(error: BaseException) -> bool:
-    """Tell Ctrl-C and other orders to stop from failures."""
-    return not isinstance(error, Exception | GeneratorExit)
 
 
 def describe(error: Exception) -> str:

@@ -9,7 +9,7 @@ import random
 import re
 import secrets
 import time
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager, suppress
 from threading import Event, Thread
 from typing import Any, TypeVar
@@ -19,6 +19,7 @@ from neo4j.exceptions import DriverError, Neo4jError
 from cypher import transactions
 from cypher.client import Client, Row, Statement
 from cypher.errors import GraphwardenError
+from cypher.text import query
 
 log = logging.getLogger("graphwarden")
 
@@ -43,6 +44,10 @@ class Guest:
 
     def write(self, text: str, /, **parameters: Any) -> list[Row]:
         return self.write_together([(text, parameters)])
+
+    def link(self, ends: Sequence[int], text: str, /, **parameters: Any) -> list[Row]:
+        """Write a statement that creates or deletes relationships of the nodes `ends`."""
+        return self.write_together([lock_ends(ends), (text, parameters)])
 
     def write_together(self, batch: list[Statement]) -> list[Row]:
         return self.giving_way(lambda client: client.write_together(batch))
@@ -111,6 +116,14 @@ class Guest:
             who = f"{holder['id']} (user {holder['username']} at {holder['clientAddress']}{app})"
         resource = blocked["resourceType"].lower().replace("_", " ")
         return f"{who}, which has locked {resource} {blocked['resourceId']}"
+
+
+def lock_ends(
+    ids: Sequence[int], forecast_sources: Sequence[int] = (), prefix: str = ""
+) -> Statement:
+    """Return the statement that must come before any that links or unlinks the owner's nodes."""
+    parameters = {"ids": list(ids), "forecastSources": list(forecast_sources)}
+    return query("lock/ends", prefix), parameters
 
 
 def writer(client: Client, *, attached: bool) -> Client | Guest:

@@ -11,8 +11,9 @@ from threading import Event, Lock, Timer
 from neo4j.exceptions import DriverError, Neo4jError
 
 from cypher import transactions
-from cypher.client import Client, Row, is_interruption
+from cypher.client import Client, Row
 from cypher.errors import GraphwardenError, LostLockError
+from cypher.interruption import writes_ended_by
 from cypher.text import query
 
 log = logging.getLogger("graphwarden")
@@ -59,19 +60,25 @@ def holding(client: Client, name: str) -> Iterator[Client]:
                         "the command again."
                     ) from error
 
-        try:
-            _end_stragglers(client, name)
-            yield client.with_tags(graphwardenUnder=name).with_check(check)
-        except BaseException as error:
-            if is_interruption(error):  # other threads may still be writing
-                interrupted.set()
-                with suppress(DriverError, Neo4jError):
-                    transactions.terminate(client, _stragglers(client, name))
-            raise
-        finally:
+        def end_writes() -> None:
+            interrupted.set()
+            with suppress(DriverError, Neo4jError):
+                transactions.terminate(client, _stragglers(client, name))
+
+        def release() -> None:
             # A lost connection has freed the lock already, and must not hide the first error.
             with one_at_a_time, suppress(DriverError, Neo4jError):
                 transaction.rollback()
+
+        # After Ctrl-C, the session frees the lock by cutting its connection.
+        try:
+            _end_stragglers(client, name)
+            with writes_ended_by(end_writes):
+                yield client.with_tags(graphwardenUnder=name).with_check(check)
+        except Exception:
+            release()
+            raise
+        release()
 
 
 def _stragglers(client: Client, name: str) -> list[Row]:

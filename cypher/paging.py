@@ -5,7 +5,8 @@ from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
 from typing import TypeVar
 
-from cypher.client import Client, is_interruption
+from cypher.client import Client
+from cypher.interruption import ending_writes_if_interrupted
 from cypher.text import query
 
 T = TypeVar("T")
@@ -22,8 +23,7 @@ def pages(items: list[T], size: int) -> list[list[T]]:
 
 def in_parallel(work: Callable[[T], R], items: Iterable[T]) -> Iterator[R]:
     """Yield the results in order. `items` is read a few steps ahead, and not past a failure."""
-    pool, is_interrupted = ThreadPoolExecutor(_WORKERS), False
-    try:
+    with ThreadPoolExecutor(_WORKERS) as pool, ending_writes_if_interrupted():
         running: deque[Future[R]] = deque()
         for item in items:
             if len(running) > _WORKERS:
@@ -31,12 +31,6 @@ def in_parallel(work: Callable[[T], R], items: Iterable[T]) -> Iterator[R]:
             running.append(pool.submit(work, item))
         while running:
             yield running.popleft().result()
-    except BaseException as error:
-        is_interrupted = is_interruption(error)
-        raise
-    finally:
-        # A write may wait for someone's lock for ever. Leaving the dataset's lock ends it.
-        pool.shutdown(wait=not is_interrupted, cancel_futures=is_interrupted)
 
 
 def entity_ids(client: Client, dataset: str, prefix: str = "") -> list[int]:

@@ -146,11 +146,15 @@ def _(links: Links, pulled: Pulled) -> Plan:
             "risks": None if links.risk is None else links.risk[span],
             "roles": None if roles is None else roles[span],
         }
-        return [
+        batch = [
             _statement("clear_links", pulled, ids=pulled.node_ids[span]),
             _statement("links", pulled, **columns),
             _statement("risk", pulled, **risks),
         ]
+        if pulled.attached:
+            sources, linked = pulled.node_ids[span].tolist(), pulled.node_ids[ends].tolist()
+            batch.insert(0, guest.lock_ends(sources + linked, sources, pulled.prefix))
+        return batch
 
     return 1 + np.bincount(links.source, minlength=len(pulled.node_ids)), writes
 
@@ -165,6 +169,8 @@ def _(anomalies: Anomalies, pulled: Pulled) -> Plan:
             incidents = {"incidents": anomalies.incidents, "dated": pulled.graph.dated}
             batch.append((query("publish/incidents", pulled.prefix), incidents))
             if pulled.attached:
+                involved = [node_id for row in anomalies.incidents for node_id in row["ids"]]
+                batch.insert(0, guest.lock_ends(involved))
                 batch.append((query("publish/subjects", pulled.prefix), {}))
             batch.append((query("publish/seen"), {"until": anomalies.until}))
         return batch

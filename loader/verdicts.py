@@ -82,7 +82,11 @@ def record(client: Client, dataset: Dataset, verdicts: list[Verdict], by: str) -
         scope = {"dataset": dataset.name, "verdicts": page, "keys": [row["key"] for row in page]}
         steps = ["label/attached"] if dataset.attached else ["label/loaded", "load/classify"]
         names = ["label/record", *steps]
-        written = writer.write_together([(query(name, dataset.prefix), scope) for name in names])
+        batch = [(query(name, dataset.prefix), scope) for name in names]
+        if dataset.attached:
+            judged = client.read(query("label/find", dataset.prefix), **scope)
+            batch.insert(0, guest.lock_ends([node["id"] for node in judged]))
+        written = writer.write_together(batch)
         if dataset.attached and (missed := set(scope["keys"]) - {row["key"] for row in written}):
             raise GraphwardenError(
                 f"The node {min(missed)!r} was replaced or deleted meanwhile, and has no verdict. "

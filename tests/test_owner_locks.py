@@ -13,7 +13,7 @@ from cypher.client import Client, Limits
 from cypher.lock import dataset_lock, holding
 from tests.conftest import PROCESS
 
-PATIENCE_SECONDS = 120  # reached only by a failing test
+PATIENCE_SECONDS = 60  # reached only by a failing test
 
 
 @pytest.fixture
@@ -54,10 +54,27 @@ def running(client, name):
     return client.read("SHOW TRANSACTIONS YIELD * WHERE metaData.dataset = $name", name=name)
 
 
-def test_every_write_gives_way_and_says_to_whom(
-    attach, kind, client, gw, name, file, caplog, monkeypatch
-):
+@pytest.fixture
+def gives_way(kind, client, caplog, monkeypatch):
+    """Run a command of ours while the owner holds a lock, and check that it holds none itself."""
     monkeypatch.setattr(logging.getLogger("graphwarden"), "propagate", True)
+
+    def check(command, lock):
+        caplog.clear()
+        with ThreadPoolExecutor(1) as pool:
+            with open_transaction(client, lock):
+                done = pool.submit(command)
+                until(lambda: "Waiting for" in caplog.text or done.done())
+                assert "app crm), which has locked" in caplog.text
+                with closing(Client(client.address, Limits(timeout=PATIENCE_SECONDS))) as app:
+                    app.write(f"MATCH (c:{kind}) WHERE c.id <> 15 SET c.id = c.id")
+                assert not done.done()
+            done.result()
+
+    return check
+
+
+def test_every_write_gives_way_and_says_to_whom(attach, gives_way, kind, client, gw, name, file):
     verdicts = file("entityId,verdict\n" + "".join(f"{n},benign\n" for n in range(30)))
     writes = {
         "entityId": attach,
@@ -66,21 +83,27 @@ def test_every_write_gives_way_and_says_to_whom(
         "verdict": lambda: gw.label(verdicts, dataset=name),
         None: lambda: gw.drop(name),
     }
-    lock = f"MATCH (c:{kind} {{id: 15}}) SET c.id = 15"
     for written, write in writes.items():
-        caplog.clear()
-        with ThreadPoolExecutor(1) as pool:
-            with open_transaction(client, lock):
-                done = pool.submit(write)
-                until(lambda: "Waiting for" in caplog.text or done.done())  # noqa: B023
-                assert "app crm), which has locked" in caplog.text
-                others = f"MATCH (c:{kind}) WHERE c.id <> 15 SET c.id = c.id"
-                with closing(Client(client.address, Limits(timeout=PATIENCE_SECONDS))) as app:
-                    app.write(others)
-                assert not done.done()
-            done.result()
+        gives_way(write, f"MATCH (c:{kind} {{id: 15}}) SET c.id = 15")
         rows = client.read(f"MATCH (c:{kind}) RETURN keys(c) AS names")
         assert all(written in row["names"] if written else row["names"] == ["id"] for row in rows)
+
+
+def test_links_give_way_before_they_commit(
+    attach, gives_way, kind, client, gw, name, brief_link_training
+):
+    """Neo4j would take their locks in the commit, which cannot be ended."""
+    client.write(
+        f"""MATCH (a:{kind}), (b:{kind}) WHERE (b.id - a.id + 30) % 30 IN [2, 3, 5, 7, 11, 13, 17]
+        CREATE (a)-[:PAID {{step: (a.id * 31 + b.id * 17) % 120, amount: 1}}]->(b)"""
+    )
+    attach()
+    lock = f"MATCH (:{kind} {{id: 15}})-[r:PAID]-() SET r.amount = 2"
+    gives_way(lambda: gw.label(15, "fraud", dataset=name), lock)
+    gives_way(lambda: gw.train("links", name, device="cpu"), lock)
+    gives_way(lambda: gw.drop(name), lock)
+    rows = client.read(f"MATCH (c:{kind})-[r]-() RETURN DISTINCT size(keys(c) + keys(r)) AS names")
+    assert rows == [{"names": 3}]
 
 
 def test_a_node_that_is_deleted_while_we_wait_is_passed_over(attach, kind, client, gw, name):

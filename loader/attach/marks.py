@@ -105,8 +105,10 @@ class Marks:
     def _delete_links(self, finder: str, ids: list[int] | None = None) -> None:
         name, prefix = self._dataset.name, self._dataset.prefix
         (found,) = self._client.read(query(finder, prefix), ids=ids, dataset=name)
-        for page in pages(sorted(found["ids"]), self._guest.batch_size()):
-            self._guest.write(query("attach/delete_links", prefix), ids=page, dataset=name)
+        for page in pages(sorted(found["links"]), self._guest.batch_size()):
+            link_ids, sources, targets = zip(*page, strict=True)
+            text = query("attach/delete_links", prefix)
+            self._guest.link(sources + targets, text, ids=list(link_ids), dataset=name)
 
     def _owners_names(self, node: Node) -> list[str]:
         prefix = self._dataset.prefix

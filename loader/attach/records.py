@@ -47,7 +47,7 @@ def tie_to_subjects(
     # A node that has taken over a deleted one's properties, as in a merge, is its heir.
     heirs = {node.entity_id: node.id for node in originals if node.is_marked}
     wiped = {node.id: node for node in originals if not node.is_marked}
-    changed = []
+    changed: list[dict[str, Any]] = []
     for record in (record for record in records if len(record.subjects) != 1):
         if record.subjects:
             subjects = sorted(record.subjects, key=lambda node_id: node_id not in original_ids)
@@ -57,10 +57,12 @@ def tie_to_subjects(
             candidates = (wiped[node_id] for node_id in record.involved if node_id in wiped)
             subjects = [node.id for node in candidates if node.is_spelled(record.entity_id)]
         record.subjects = subjects[:1]
-        changed += [{"id": record.id, "subject": subject} for subject in record.subjects]
+        if subjects:
+            changed.append({"id": record.id, "subject": subjects[0], "others": subjects[1:]})
     text = query("attach/tie_records", labels=dataset.entity_kinds)
     for page in pages(changed, guest.batch_size()):
-        guest.write(text, records=page, dataset=dataset.name)
+        ends = [node_id for row in page for node_id in (row["subject"], *row["others"])]
+        guest.link(ends, text, records=page, dataset=dataset.name)
 
 
 def reconcile_verdicts(
@@ -84,7 +86,9 @@ def reconcile_verdicts(
                 lost[node.id] = record
     for page in pages(unrecorded, guest.batch_size()):
         text = query("attach/record_verdicts", dataset.prefix)
-        guest.write(text, verdicts=page, dataset=dataset.name, by=_BY_CYPHER)
+        guest.link(
+            [row["id"] for row in page], text, verdicts=page, dataset=dataset.name, by=_BY_CYPHER
+        )
     for ids in pages(withdrawn, guest.batch_size()):
         guest.write(query("attach/withdraw_verdicts"), ids=ids, dataset=dataset.name)
     return lost

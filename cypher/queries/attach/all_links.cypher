@@ -10,4 +10,4 @@ CALL (runIds) {
   MATCH (i:Incident {dataset: $dataset})-[link:INVOLVES]->() WHERE i.signals IS NOT NULL
   RETURN link
 }
-RETURN collect(id(link)) AS ids
+RETURN collect([id(link), id(startNode(link)), id(endNode(link))]) AS links
