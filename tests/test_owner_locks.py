@@ -117,6 +117,18 @@ def test_a_node_that_is_deleted_while_we_wait_is_passed_over(attach, kind, clien
     assert client.read(f"MATCH (c:{kind}) RETURN count(c.pageRank) AS n") == [{"n": 29}]
 
 
+def test_drop_clears_a_clone_that_is_made_while_it_waits(attach, kind, client, gw, name):
+    attach()
+    clone = f"MATCH (c:{kind} {{id: 15}}) SET c.id = 15 CREATE (copy:{kind}) SET copy = c {{.*}}"
+    with ThreadPoolExecutor(1) as pool:
+        with open_transaction(client, clone) as cloning:
+            done = pool.submit(gw.drop, name)
+            until(lambda: any("Blocked" in row["status"] for row in running(client, name)))
+            cloning.commit()
+        done.result()
+    assert client.read(f"MATCH (c:{kind}) RETURN DISTINCT keys(c) AS names") == [{"names": ["id"]}]
+
+
 def test_timeout_bounds_the_wait(attach, kind, client, cli, name):
     attach()
     with open_transaction(client, f"MATCH (c:{kind} {{id: 15}}) SET c.id = 15"):

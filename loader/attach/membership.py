@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from dataclasses import asdict, dataclass
 from typing import Any
 
-from neo4j.exceptions import ClientError
+from neo4j.exceptions import Neo4jError
 
 from cypher import dataset as datasets
 from cypher.client import Client
@@ -92,7 +92,7 @@ def follow_keys_for_reading(client: Client, dataset: Dataset, keys: Sequence[str
     try:
         with holding(client.with_tags(dataset=dataset.name), dataset_lock(dataset.name)) as locked:
             follow_keys(locked, datasets.require(locked, dataset.name), keys)
-    except ClientError as error:
+    except Neo4jError as error:
         if not any(part in (error.code or "") for part in _MAY_NOT_WRITE):
             raise
         problem = (
@@ -109,6 +109,8 @@ def detach(client: Client, dataset: Dataset) -> int:
     nodes, marks = _find(client, dataset).joined, Marks(client, dataset)
     marks.delete_all_links()
     marks.release(nodes)
+    # The owner may have copied our marks to new nodes meanwhile.
+    marks.release([node for node in _find(client, dataset).joined if node.is_marked])
     return len(nodes)
 
 
