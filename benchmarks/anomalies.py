@@ -111,13 +111,20 @@ def with_planted(graph: Graph, seeds: range) -> None:
         codes, ids = pd.factorize(np.r_[rows.source, rows.target])
         categories = {name: pd.factorize(rows[name]) for name in ("port", "state")}
         columns = Columns(
-            {"bytes sent": rows.sent.to_numpy(), "bytes received": rows.received.to_numpy()},
+            {"sent": rows.sent.to_numpy(), "received": rows.received.to_numpy()},
             {name: Categorical(own, tuple(values)) for name, (own, values) in categories.items()},
         )
         own = Events(*codes.reshape(2, -1), rows.time.to_numpy(), columns=columns)
-        mixed = Graph(Entities(np.array(ids, object), np.full(len(ids), -1)), own, dated=True)
+        entities = Entities(np.array(ids, object), np.full(len(ids), -1))
+        roles = {
+            "port": ["port"],
+            "sent": ["sent"],
+            "received": ["received"],
+            "tcpState": ["state"],
+        }
+        mixed = Graph(entities, own, dated=True, roles=roles)
         found = anomalies.score(anomalies.train(mixed, options, CPU).model, mixed, options, CPU)
-        incidents = reconcile(found, [], -np.inf, USUAL_BUDGET)
+        incidents = reconcile(found, [], USUAL_BUDGET).chosen
         for attack, host in hosts.items():
             matches = (
                 place
@@ -141,7 +148,7 @@ def measure(bench: Workbench, name: str) -> None:
         client, datasets.require(client, name), ["anomalies"], TrainOptions()
     ).graph
     client.close()
-    compare(name, graph)
+    compare(name, anomalies.prepared(graph))
     if name == "CTU-13":
         with_planted(graph, range(10))
 

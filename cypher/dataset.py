@@ -7,6 +7,7 @@ from typing import Any, Literal, NamedTuple
 
 from cypher.client import Client, Statement
 from cypher.errors import InputError
+from cypher.roles import Roles, parse_roles, role_flags, roles_of_older_dataset
 from cypher.text import query
 
 BENIGN = "benign"
@@ -71,7 +72,8 @@ class Dataset:
     events_have_labels: bool = False
     transaction_kinds: list[str] = field(default_factory=list)  # nodes that stand for events
     scored_kinds: list[str] = field(default_factory=list)  # empty for all
-    duration_property: str | None = None
+    roles: Roles = field(default_factory=dict)  # of events' columns, or of transaction nodes'
+    given_roles: Roles = field(default_factory=dict)  # those of them that --role named
     event_columns: list[Column] = field(default_factory=list)
     entity_columns: list[Column] = field(default_factory=list)
     settings: dict[str, Any] = field(default_factory=dict)
@@ -84,6 +86,10 @@ class Dataset:
     def is_dated(self) -> bool:
         return (self.time_kind or self.entity_time_kind) == "datetime"
 
+    @property
+    def duration_property(self) -> str | None:
+        return next(iter(self.roles.get("duration", [])), None)
+
     def save(self) -> Statement:
         """Store the mapping, and raise the revision, which the service may have raised too."""
         # Neo4j has no nested properties, so columns and settings are JSON.
@@ -92,10 +98,12 @@ class Dataset:
             for key, value in asdict(self).items()
             if key != "revision"
         }
+        properties |= {_camel_case(key): role_flags(getattr(self, key)) for key in _AS_FLAGS}
         return query("dataset/save"), {"name": self.name, "properties": properties}
 
 
 _AS_JSON = ("event_columns", "entity_columns", "label_values", "settings")
+_AS_FLAGS = ("roles", "given_roles")  # such as "amount=price", which a report can read
 
 
 def find(client: Client, name: str) -> Dataset | None:
@@ -114,7 +122,14 @@ def find(client: Client, name: str) -> Dataset | None:
         values[key] = [Column(**column) for column in values.get(key, [])]
     for key in ("time_property", "label_property"):  # Neo4j stores no nulls
         values.setdefault(key, None)
-    return Dataset(**values)
+    for key in _AS_FLAGS:
+        values[key] = parse_roles(values.get(key, []))
+    dataset = Dataset(**values)
+    if "roles" not in stored:
+        on_nodes = dataset.entity_columns if dataset.transaction_kinds else []
+        uses = {column.name: column.use for column in on_nodes + dataset.event_columns}
+        dataset.roles = roles_of_older_dataset(uses, stored.get("durationProperty"))
+    return dataset
 
 
 def require(client: Client, name: str) -> Dataset:

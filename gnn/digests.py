@@ -86,6 +86,10 @@ def _(anomalies: Anomalies, pulled: Pulled) -> dict[str, Any]:
         "scored": int((~np.isnan(anomalies.score)).sum()),
         "newIncidents": len(new),
         "earlierIncidents": len(anomalies.incidents) - len(new),
+        "overBudget": len(anomalies.over_budget),
+        "budgetForAll": anomalies.budget_for_all,
+        "lackingRoles": anomalies.lacking_roles,
+        "unusedEvidence": anomalies.has_unused_evidence,
         "top": [
             {"incidentId": incident["incidentId"]}
             | {key: incident["properties"][key] for key in ("scope", "score", "entityId")}

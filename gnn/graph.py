@@ -1,6 +1,6 @@
 """A dataset as immutable arrays: entities by id, events by the time they became known."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Any, NamedTuple
@@ -8,6 +8,8 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 from scipy import sparse
+
+from gnn.stray_times import StrayTimes
 
 Array = NDArray[Any]
 
@@ -75,6 +77,16 @@ class Columns:
             {name: values[rows] for name, values in self.numbers.items()},
             {name: values[rows] for name, values in self.categories.items()},
         )
+
+    def first_number(self, names: Sequence[str]) -> Array:
+        """Return each row's value in the first of these columns that has one.
+
+        Without any such column it is one NaN, which broadcasts.
+        """
+        first, *others = [self.numbers[n] for n in names if n in self.numbers] or [np.array(np.nan)]
+        for other in others:
+            first = np.where(np.isnan(first), other, first)
+        return first
 
 
 @dataclass(frozen=True)
@@ -174,11 +186,26 @@ class Graph:
     events: Events
     undirected: bool = False
     dated: bool = False  # times are epoch seconds, not steps
+    roles: Mapping[str, Sequence[str]] = field(default_factory=dict)  # role: the events' columns
+    strays: StrayTimes = field(default_factory=StrayTimes)  # whose times have been moved
+
+    def role_numbers(self, role: str) -> list[Array]:
+        numbers = self.events.columns.numbers
+        return [numbers[name] for name in self.roles.get(role, []) if name in numbers]
+
+    def role_categories(self, role: str) -> list[Categorical]:
+        categories = self.events.columns.categories
+        return [categories[name] for name in self.roles.get(role, []) if name in categories]
+
+    def has_role(self, role: str) -> bool:
+        return bool(self.role_numbers(role) or self.role_categories(role))
 
     def between(self, since: float, until: float) -> "Graph":
         """Keep the events known in this span, and nothing that was derived from the others."""
         assert self.events.known is not None
         known, entities = self.events.known, self.entities
+        if len(self.strays.stated) and (time := self.events.time) is not None:
+            known = known + np.nan_to_num(self.strays.as_stated(time) - time)
         events = self.events[((since <= known) & (known <= until)) | np.isinf(known)]
         unaided = replace(entities, centralities={})
         if entities.label_time is not None:

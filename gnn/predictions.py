@@ -4,7 +4,7 @@ from collections.abc import Callable
 from dataclasses import dataclass, field
 from typing import Any
 
-from gnn.anomalies.findings import Finding
+from gnn.anomalies.findings import Finding, Reason
 from gnn.graph import Array, Categorical, Events
 
 
@@ -48,10 +48,15 @@ class Anomalies:
     findings: list[Finding]
     is_internal: Array
     window: float
-    until: float  # the last event's time
+    until: float  # the end of the history
     choices: dict[str, str]  # in words
     evaluate: Callable[[], dict[str, Any]]  # against the labels, which nothing else reads
+    reasons: dict[str, Reason] = field(default_factory=dict)  # by signal
+    lacking_roles: dict[str, list[str]] = field(default_factory=dict)  # role: its signals
+    has_unused_evidence: bool = False  # as a role was given after the network was trained
     incidents: list[dict[str, Any]] = field(default_factory=list)
+    over_budget: list[int] = field(default_factory=list)  # a fingerprint of each one left out
+    budget_for_all: int = 0
 
 
 Predictions = EntityScores | EventScores | Links | Anomalies

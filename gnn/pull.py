@@ -29,6 +29,7 @@ from gnn.graph import (
     category_name,
 )
 from gnn.selection import CELLS_PER_PAGE, Selection
+from gnn.stray_times import StrayTimes
 
 # Not `community` or `component`: even their sizes are as good as ids.
 _GDS_NUMBERS = ("pageRank", "betweenness", "coreNumber", "triangles")
@@ -70,7 +71,7 @@ def pull(
     with_gds = with_columns and (dataset.has_fresh_features or is_recent)
     entities, node_ids = _entities(client, dataset, with_columns, with_gds)
     with_labels = with_event_labels or (with_columns and dataset.events_have_labels)
-    events, stored = _events(
+    events, stored, strays = _events(
         client,
         dataset,
         entities,
@@ -81,7 +82,9 @@ def pull(
         with_event_scores,
         last_rows,
     )
-    graph = Graph(entities, events, dataset.undirected, dataset.is_dated)
+    if entities.time is not None:
+        entities = replace(entities, time=strays.as_placed(entities.time))
+    graph = Graph(entities, events, dataset.undirected, dataset.is_dated, dataset.roles, strays)
     # Loading has derived labels already. An attached graph is never written to for that.
     graph = graph.with_labels_from_events() if dataset.attached else graph
     return Pulled(graph, node_ids, dataset.prefix, dataset.attached, stored)
@@ -161,11 +164,11 @@ def _events(
     with_ids: bool,
     with_scores: bool,
     last_rows: dict[str, int] | None,
-) -> tuple[Events, StoredEvents | None]:
+) -> tuple[Events, StoredEvents | None, StrayTimes]:
     columns = [
         column
         for column in _used(dataset.event_columns)
-        if with_columns or column.name == dataset.duration_property
+        if with_columns or column.name in dataset.roles.get("duration", [])
     ]
     selection = Selection(dataset)
     selection.identifier("source", "source")
@@ -199,14 +202,16 @@ def _events(
         ordered = Categorical(codes[types.codes], tuple(dataset.event_types))
         own = replace(own, categories={**own.categories, TYPE: ordered})
     time = known = _time(table, "time", dataset.time_kind)
+    if time is not None and dataset.attached and entities.time is not None:
+        # A transaction node holds the time.
+        time = np.where(np.isnan(time), np.fmax(entities.time[source], entities.time[target]), time)
+    strays = _stray_times(dataset, time, entities.time)
     if time is not None:
-        if dataset.attached and entities.time is not None:  # a transaction node holds the time
-            time = known = np.where(
-                np.isnan(time), np.fmax(entities.time[source], entities.time[target]), time
-            )
-        durations = own.numbers.get(dataset.duration_property or "", 0)
-        if np.any(durations) or np.isnan(time).any():
-            known = np.where(np.isnan(time), -np.inf, time + np.fmax(durations, 0))
+        time = known = strays.as_placed(time)
+        durations = own.first_number(dataset.roles.get("duration", []))
+        if np.any(durations > 0) or np.isnan(time).any():
+            known = strays.capped(np.where(np.isnan(time), -np.inf, time + np.fmax(durations, 0)))
+        del durations
     label, label_name = _labels(table, dataset) if with_labels else (None, None)
     events, stored, keys = Events(source, target, time, known, own, label, label_name), None, []
     # Where each event is an example, the order of twins matters too.
@@ -219,7 +224,16 @@ def _events(
     del table
     keys.append(source.astype(np.int64) * len(node_ids) + target)
     order = _order([*keys, *([] if known is None else [known])])
-    return events[order[usable[order]]], stored
+    return events[order[usable[order]]], stored, strays
+
+
+def _stray_times(
+    dataset: Dataset, of_events: Array | None, of_entities: Array | None
+) -> StrayTimes:
+    if of_events is not None:
+        is_comparable = dataset.entity_time_kind == dataset.time_kind
+        return StrayTimes.among(of_events, dataset.is_dated, of_entities if is_comparable else None)
+    return StrayTimes() if of_entities is None else StrayTimes.among(of_entities, dataset.is_dated)
 
 
 def _places(node_ids: Array, ends: pa.ChunkedArray) -> Array:

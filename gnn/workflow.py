@@ -201,7 +201,9 @@ def _deliver(
     if not options.publish:
         publish.store(client, record | {"finishedAt": datetime.now(UTC)})
         return {"status": "evaluated"} | summary
-    scored = {"scoredRevision": dataset.revision}
+    scored: dict[str, Any] = {"scoredRevision": dataset.revision}
+    if isinstance(predictions, Anomalies):
+        scored["overBudget"] = predictions.over_budget
     if dataset.attached:
         scored["scoredEvents"] = count_attached_events(client, dataset)
     publish.publish(client, record | scored, pulled, predictions)

@@ -5,12 +5,14 @@ from typing import Any
 
 from cypher.dataset import Column, Dataset, TimeKind
 from cypher.errors import InputError, NothingToLoadError
+from cypher.roles import ROLES, Roles, name_rank
 from loader import columns
 from loader.ids import id_sql
 from loader.labels import label_sql
 from loader.numbers import MISSING
-from loader.options import LoadOptions, flag
+from loader.options import LoadOptions, flag, said_roles
 from loader.raw import Layout, RawTable, find_column, fold, literal
+from loader.roles import adopt_roles, apply_said_roles
 from loader.times import time_sql
 
 # Each role, and the option that names its column. Without it, the role is the column's name.
@@ -24,7 +26,6 @@ ENTITY_ROLES = {
 LABEL_TIME = "labelTime"
 _KEY_ROLES = ("source", "target", "id")
 _OTHER_TIME_NAMES = ["timestamp", "datetime", "date"]
-_MONEY_WORDS = ("amount", "value", "amt")
 _TIME_WORDING = {"datetime": "dates", "number": "step numbers", None: "no time"}
 
 
@@ -43,6 +44,7 @@ class CheckedTable:
     records: int | None
     groups: list[str] = field(default_factory=list)
     properties: list[Column] = field(default_factory=list)
+    stored_names: dict[str, str] = field(default_factory=dict)  # column: its property
     left_out: dict[str, str] = field(default_factory=dict)
     labels: dict[str, int] = field(default_factory=dict)
     time_range: tuple[Any, Any] = (None, None)
@@ -50,7 +52,9 @@ class CheckedTable:
     def reading(self) -> dict[str, Any]:
         """What must stay the same for a second load of the file to be the same load."""
         return {
-            "roles": {role: fold(column) for role, column in self.roles.items()},
+            "roles": {
+                role: fold(column) for role, column in self.roles.items() if role not in ROLES
+            },
             "properties": sorted([fold(column.name), column.type] for column in self.properties),
             "labels": self.labels,
             "times": self.time_range,
@@ -65,6 +69,9 @@ class Checker:
         self._unmatched = {
             (option, name) for option in ("ignore", "text") for name in getattr(said, option)
         }
+        self._said_roles = said_roles(said.role)
+        # The properties that each column named by --role became.
+        self._role_properties: dict[str, list[str]] = {}
 
     def check(self, raw: RawTable) -> CheckedTable:
         return self._events(raw) if raw.layout.holds == "events" else self._entities(raw)
@@ -78,16 +85,52 @@ class Checker:
                 "Load it into another dataset."
             )
         dataset.undirected |= undirected
-        is_money = any(word in fold(name) for name in raw.cells for word in _MONEY_WORDS)
-        guess = "TRANSFERS_TO" if is_money else "COMMUNICATES_WITH"
-        event_type = raw.layout.event_type or _usual(dataset.event_types, guess)
-        checked = self._check(raw, EVENT_ROLES, dataset.event_columns, "time_kind", event_type)
+        checked = self._check(raw, EVENT_ROLES, dataset.event_columns, "time_kind")
         if dataset.event_types and dataset.time_kind and "time" not in checked.roles:
             raise self._mixed_times(raw, dataset.time_kind, None)
         dataset.event_types += [name for name in checked.groups if name not in dataset.event_types]
-        if raw.layout.duration in [column.name for column in checked.properties]:
-            dataset.duration_property = raw.layout.duration
         return checked
+
+    def _column_roles(
+        self, raw: RawTable, checked: CheckedTable, earlier_columns: list[str]
+    ) -> dict[str, str]:
+        """Return the property that has each role, such as the amount, in this table of events."""
+
+        def stored_name(wanted: str) -> str:
+            return checked.stored_names.get(find_column(list(raw.cells), wanted) or "", "")
+
+        for wanted in (name for names in self._said_roles.values() for name in names):
+            if name := stored_name(wanted):
+                self._role_properties.setdefault(wanted, []).append(name)
+        return adopt_roles(
+            self.dataset,
+            raw.file,
+            checked.properties,
+            said=self._said_properties(),
+            declared={role: stored_name(name) for role, name in raw.layout.column_roles.items()},
+            earlier_columns=earlier_columns,
+        )
+
+    def _said_properties(self) -> Roles:
+        """Return what --role says, by stored names. A column may be one of an earlier load."""
+        stored = [column.name for column in self.dataset.event_columns]
+
+        def properties(wanted: str) -> list[str]:
+            earlier = wanted if wanted.isdecimal() else columns.property_name(wanted, stored)
+            return self._role_properties.get(wanted, [earlier])
+
+        return {
+            role: list(dict.fromkeys(name for wanted in names for name in properties(wanted)))
+            for role, names in self._said_roles.items()
+        }
+
+    def _event_type(self, raw: RawTable, checked: CheckedTable) -> str:
+        """Money is money even where its column is ignored, or is one of several."""
+        numbers = [column.name for column in checked.properties if column.use == "number"]
+        candidates = [] if "port" in checked.roles else [*numbers, *checked.left_out]
+        is_money = "amount" in checked.roles or any(name_rank("amount", c) for c in candidates)
+        guess = "TRANSFERS_TO" if is_money else "COMMUNICATES_WITH"
+        return raw.layout.event_type or _usual(self.dataset.event_types, guess)
 
     def _entities(self, raw: RawTable) -> CheckedTable:
         checked = self._check(raw, ENTITY_ROLES, self.dataset.entity_columns, "entity_time_kind")
@@ -108,8 +151,11 @@ class Checker:
             raise raw.error(checked.roles["id"], row, key, cause)
         return checked
 
-    def finish(self) -> None:
-        """Refuse names that matched no column, as a misspelt --ignore would leak a column."""
+    def finish(self, event_tables: list[list[str]]) -> None:
+        """Refuse names that matched no column, as a misspelt --ignore would leak a column.
+
+        `event_tables` has the folded property names of each file of events, new or stored.
+        """
         for option, name in sorted(self._unmatched):
             raise InputError(f"{flag(option)} {name}: none of the files has such a column.")
         dataset = self.dataset
@@ -123,6 +169,7 @@ class Checker:
                 f"The events have {_TIME_WORDING[dataset.time_kind]}, and the label times must be "
                 "of the same kind. Mend them, or leave their column out with --ignore."
             )
+        apply_said_roles(dataset, self._said_properties(), dataset.event_columns, event_tables)
         dataset.settings["load"] = self.options.said()
 
     def _check(
@@ -131,7 +178,6 @@ class Checker:
         roles: dict[str, str],
         known: list[Column],
         time_field: str,
-        event_type: str | None = None,
     ) -> CheckedTable:
         ignored = self._named(raw, "ignore")
         found = self._roles(raw, roles, ignored)
@@ -145,7 +191,6 @@ class Checker:
             f"{raw.table}_checked", raw.layout, found, kind, raw.dropped, raw.records
         )
         selected = {role: id_sql(raw, found[role]) for role in _KEY_ROLES if role in found}
-        selected["grp"] = raw.group or literal(event_type or kind)
         selected["time"], selected["label"] = "NULL::BIGINT", "NULL::VARCHAR"
         if "time" in found:
             selected["time"] = self._time(raw, found["time"], time_field)
@@ -158,7 +203,13 @@ class Checker:
         if (usual_label := raw.layout.roles.get(roles["label"], "")) in raw.cells:
             unused.setdefault(usual_label, "it is the format's own label")
         checked.left_out = {name: why for name, why in unused.items() if name not in found.values()}
+        earlier_columns = [column.name for column in known]
         selected |= self._properties(raw, checked, known)
+        group = kind
+        if raw.layout.holds == "events":
+            checked.roles |= self._column_roles(raw, checked, earlier_columns)
+            group = self._event_type(raw, checked)
+        selected["grp"] = raw.group or literal(group)
         if "label time" in found:
             selected |= self._label_time(raw, checked, known)
         select = ", ".join(f"{sql} AS {name}" for name, sql in selected.items())
@@ -246,7 +297,7 @@ class Checker:
         self, raw: RawTable, checked: CheckedTable, known: list[Column]
     ) -> dict[str, str]:
         as_text = self._named(raw, "text")
-        earlier = list(known)
+        earlier = [column.name for column in known]
         selected: dict[str, str] = {}
         for column in raw.cells:
             if column in checked.roles.values() or column in checked.left_out:
@@ -270,6 +321,7 @@ class Checker:
                 raw, column, judged, self.options.decimal
             )
             checked.properties.append(judged)
+            checked.stored_names[column] = name
         return selected
 
 

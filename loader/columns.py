@@ -20,9 +20,9 @@ _ID_WORDS = {"id", "uid", "uuid", "guid", "ip", "iban", "mac", "hash", "index", 
 _TIME_WORDS = {"time", "timestamp", "date", "datetime", "ts", "at", "created", "epoch"}
 
 
-def property_name(column: str, known: list[Column]) -> str:
+def property_name(column: str, known: list[str]) -> str:
     name = f"input_{column}" if column in RESERVED else column
-    spellings = [other.name for other in known if fold(other.name) == fold(name)]
+    spellings = [other for other in known if fold(other) == fold(name)]
     return name if name in spellings or not spellings else spellings[0]
 
 

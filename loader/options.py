@@ -1,13 +1,29 @@
 """What a user may say about how to read the files."""
 
+from collections.abc import Mapping, Sequence
 from dataclasses import asdict, dataclass, field, replace
 from typing import Any
 
 from cypher.errors import require_choice
+from cypher.roles import Roles, parse_roles, role_flags
 
 DATE_ORDERS, DECIMAL_MARKS = ("dmy", "mdy"), (".", ",")
 # Remembered, these could silently misread the next file.
 _OF_ONE_FILE = ("header", "encoding", "sheet")
+
+# Items such as "amount=price", or in Python also {"amount": "price"}.
+RoleOption = Sequence[str] | Mapping[str, str | int | Sequence[str] | None] | None
+
+
+def said_roles(option: RoleOption) -> Roles:
+    """Return the columns that `--role` names, in whichever form it was given."""
+    if not isinstance(option, Mapping):
+        return parse_roles([option] if isinstance(option, str) else map(str, option or []))
+    listed = {
+        role: [str(named)] if isinstance(named, str | int) else list(named or [])
+        for role, named in option.items()
+    }
+    return parse_roles(role_flags(listed))
 
 
 @dataclass(frozen=True)
@@ -24,6 +40,7 @@ class LoadOptions:
     label_time: str | None = None
     ignore: list[str] = field(default_factory=list)
     text: list[str] = field(default_factory=list)
+    role: RoleOption = field(default_factory=list)
     benign: list[str] = field(default_factory=list)
     unknown: list[str] = field(default_factory=list)
     undirected: bool | None = None
@@ -37,9 +54,12 @@ class LoadOptions:
     def __post_init__(self) -> None:
         require_choice("--date-order", self.date_order, DATE_ORDERS)
         require_choice("--decimal", self.decimal, DECIMAL_MARKS)
+        object.__setattr__(self, "role", role_flags(said_roles(self.role)))
 
     def said(self) -> dict[str, Any]:
-        return {key: value for key, value in asdict(self).items() if value not in (None, [])}
+        """Return how to read the files. Roles change nothing in that, and the dataset has them."""
+        options = asdict(replace(self, role=[]))
+        return {key: value for key, value in options.items() if value not in (None, [])}
 
     def over(self, remembered: dict[str, Any]) -> "LoadOptions":
         """Fill what was not said from the dataset's earlier loads."""
@@ -65,3 +85,7 @@ class AttachOptions:
     score: list[str] = field(default_factory=list)
     undirected: bool | None = None
     prefix: str = ""
+    role: RoleOption = field(default_factory=list)
+
+    def __post_init__(self) -> None:
+        object.__setattr__(self, "role", role_flags(said_roles(self.role)))

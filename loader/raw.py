@@ -25,7 +25,7 @@ class Layout:
     event_type: str | None = None
     epoch_seconds: bool = False
     undirected: bool = False
-    duration: str | None = None
+    column_roles: Mapping[str, str] = field(default_factory=dict)  # role, such as "port": column
     left_out: Mapping[str, str] = field(default_factory=dict)  # column: why
     not_features: tuple[str, ...] = ()
     categories: tuple[str, ...] = ()

@@ -105,9 +105,15 @@ class Spool:
                     self._checker = before
                     is_damage = not isinstance(error, NothingToLoadError)
                     (self.damaged if is_damage else self.skipped).append(str(error))
-        if not (self.files or self.name_logs):
+        if (files or nodes) and not (self.files or self.name_logs):
             raise InputError("\n".join((self.damaged or self.skipped)[:10]))
-        self._checker.finish()
+        self._checker.finish(self._event_tables())
+
+    def _event_tables(self) -> list[list[str]]:
+        """Return the folded property names of each file of events, stored or new."""
+        records = self._earlier + [file.record() for file in self.files]
+        readings = {record["reading"] for record in records if record["holds"] == "events"}
+        return [[name for name, _ in json.loads(reading)["properties"]] for reading in readings]
 
     def _add(self, source: sources.Source, holds: Holds | None) -> None:
         options = self._checker.options

@@ -10,7 +10,10 @@ _EPOCH_UNITS = (1e6, 1e3, 1.0, 1e-3)
 # Numbers are epoch times when, in one unit, they all fall in the years 1985 to 2100.
 _EPOCH_MICROSECONDS = (0.47e15, 4.1e15)
 _SPREADSHEET_DAYS = (36_526, 54_789)  # 2000 to 2050, in a column that lost its date format
-_LAST_MICROSECOND = 253e15  # in the year 9987
+_LAST_SPREADSHEET_DAY = 2_958_465  # of the year 9999
+_COMPACT_DATES = (1985_00_00, 2100_00_00)
+_DATE_MICROSECONDS = (-62_135_596_800e6, 253_402_300_800e6)  # the years 1 to 9999
+_STRAY_SHARE = 0.01  # of the rows, which do not decide how a column reads
 
 _CLOCKS = [
     f"{clock}{zone}"
@@ -34,13 +37,9 @@ def time_sql(
         return "datetime", _from_text(raw, column, options.date_order)
     number = number_sql(raw, column, options.decimal, _REMEDY)
     raw.refuse_any(column, f"{number} IS NULL AND {present}", f"which is not a time. {_REMEDY}")
-    ((typical, least, greatest, fractional),) = raw.fetch(
-        f"median({number}), min({number}), max({number}), bool_or({number} % 1 <> 0)"
-    )
-    in_days = _SPREADSHEET_DAYS[0] < least and greatest < _SPREADSHEET_DAYS[1]
+    ((typical, fractional),) = raw.fetch(f"median({number}), bool_or({number} % 1 <> 0)")
     may_be_days = known != "number" and not raw.layout.epoch_seconds
-    if in_days and may_be_days and (fractional or "date" in column.lower()):
-        local = f"TIMESTAMP '1899-12-30' + to_milliseconds(round({number} * 86400000))"
+    if may_be_days and (local := _as_days(raw, column, number, typical, fractional)):
         return "datetime", f"epoch_us(({local})::TIMESTAMPTZ)"
     earliest, latest = _EPOCH_MICROSECONDS
     units = [unit for unit in _EPOCH_UNITS if earliest < typical * unit < latest]
@@ -49,10 +48,33 @@ def time_sql(
     microseconds = f"{number} * {1e6 if raw.layout.epoch_seconds else units[0]:e}"
     raw.refuse_any(
         column,
-        f"abs({microseconds}) > {_LAST_MICROSECOND:e}",
+        f"{microseconds} < {_DATE_MICROSECONDS[0]} OR {microseconds} >= {_DATE_MICROSECONDS[1]}",
         "which is not an epoch time in the unit of the other rows.",
     )
     return "datetime", f"CAST({microseconds} AS BIGINT)"
+
+
+def _as_days(
+    raw: RawTable, column: str, number: str, typical: float, fractional: bool
+) -> str | None:
+    """Return SQL for local times, if the numbers are dates such as 20240131 or a spreadsheet's."""
+    if _COMPACT_DATES[0] < typical < _COMPACT_DATES[1] and not fractional:
+        local = f"try_strptime(TRY_CAST({number} AS BIGINT)::VARCHAR, '%Y%m%d')"
+        return None if raw.first(column, f"{local} IS NULL AND {number} NOTNULL") else local
+    first, last = _SPREADSHEET_DAYS
+    if not (first < typical < last and (fractional or "date" in column.lower())):
+        return None
+    ((rows, strays),) = raw.fetch(
+        f"count({number}), count_if({number} NOT BETWEEN {first} AND {last})"
+    )
+    if strays > max(_STRAY_SHARE * rows, 1):
+        return None
+    raw.refuse_any(
+        column,
+        f"{number} NOT BETWEEN 0 AND {_LAST_SPREADSHEET_DAY}",
+        "which is not a day number, unlike the other rows.",
+    )
+    return f"TIMESTAMP '1899-12-30' + to_milliseconds(round({number} * 86400000))"
 
 
 def _from_text(raw: RawTable, column: str, date_order: str | None) -> str:

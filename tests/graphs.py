@@ -65,7 +65,7 @@ def community_graph(size=300, count=6000, seed=0, undirected=False, threat=None)
     label = np.where(np.arange(size) % 5 == 4, -1, threat)
     keys = np.array([f"e{index:04}" for index in range(size)], object)
     links = Events(source, target, time, time, Columns({"amount": amount}))
-    return Graph(Entities(keys, label), links, undirected)
+    return Graph(Entities(keys, label), links, undirected, roles={"amount": ["amount"]})
 
 
 def as_tables(graph):

@@ -22,6 +22,13 @@ HOST = "10.0.0.7"
 STRANGERS = [f"10.0.1.{n}" for n in range(1, 41)]
 JITTERED = 9000 + np.random.default_rng(0).uniform(45, 75, 50).cumsum()
 BURST = 9000 + np.arange(40)
+ZEEK_ROLES = {
+    "port": ["resp_p"],
+    "sent": ["orig_bytes"],
+    "received": ["resp_bytes"],
+    "connState": ["conn_state"],
+    "sourceIsLocal": ["local_orig"],
+}
 
 
 def as_graph(rows, names=None):
@@ -35,14 +42,16 @@ def as_graph(rows, names=None):
     named = np.array([(names or {}).get(key, "") for key in keys], object)
     entities = Entities(np.array(keys, object), np.full(len(keys), -1), names=named)
     time = rows.ts.to_numpy(float)
-    return Graph(entities, Events(*codes.reshape(2, -1), time, time, columns), dated=True)
+    events = Events(*codes.reshape(2, -1), time, time, columns)
+    return Graph(entities, events, dated=True, roles=ZEEK_ROLES)
 
 
 def found(graph, **options):
     options = TrainOptions(**options)
     result = anomalies.score(anomalies.train(graph, options, CPU).model, graph, options, CPU)
     return [
-        (graph.entities.keys[i.entity], *i.reasons()) for i in reconcile(result, [], -np.inf, 20)
+        (graph.entities.keys[incident.entity], *incident.reasons(result.reasons))
+        for incident in reconcile(result, [], 20).chosen
     ]
 
 
@@ -169,12 +178,12 @@ def test_the_cell_hears_its_neighbours_and_its_past():
 
 
 def finding(entity, signal, start, weight=10):
-    return Finding(entity, signal, "", start, start + 1, weight, [], signal)
+    return Finding(entity, signal, "", start, start + 1, weight, [])
 
 
 def reconciled(findings, stored=(), seen_until=-np.inf, budget=20):
     result = Anomalies(np.zeros(99), findings, np.ones(99, bool), 10, 0, {}, dict)
-    return reconcile(result, list(stored), seen_until, budget)
+    return reconcile(result, list(stored), budget, lambda new: new.end <= seen_until).chosen
 
 
 def test_neighbouring_windows_merge_and_distant_ones_do_not():

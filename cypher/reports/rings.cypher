@@ -26,12 +26,16 @@ CALL (d, members) {
     MATCH (e)--(transfer)--(other) WHERE kind IN labels(transfer) AND other.ring = e.ring
     RETURN transfer
   }
-  WITH DISTINCT transfer
-  WITH transfer, COLLECT {
-    UNWIND keys(transfer) AS key
-    WITH key WHERE key =~ '(?i).*(amount|value|amt).*' AND transfer[key] IS :: INTEGER | FLOAT
-    RETURN transfer[key] ORDER BY key
-  }[0] AS amount
+  WITH DISTINCT d, transfer
+  WITH transfer, coalesce(
+    [role IN d.roles WHERE role STARTS WITH 'amount=' | substring(role, size('amount='))],
+    // A dataset from before there were roles stores them with its next load or attach.
+    COLLECT {
+      UNWIND keys(transfer) AS key
+      WITH key WHERE key =~ '(?i).*(amount|value|amt).*'
+      RETURN key ORDER BY NOT key =~ '(?i)amount|amt', NOT key =~ '(?i).*(amount|amt).*', key
+    }) AS columns
+  WITH transfer, [value IN [key IN columns | transfer[key]] WHERE toFloatOrNull(value) = value][0] AS amount
   WITH count(*) AS events, count(amount) AS amounts, sum(amount) AS total
   RETURN events, CASE WHEN amounts > 0 THEN total END AS moneyMoved
 }

@@ -1,4 +1,4 @@
-"""Signals in network flows. Each is a query in `signals/`, and a way to word what it finds.
+"""Signals in network flows. Each is a query in `signals/`, worded in `flow_reasons.py`.
 
 A signal's rows name an `entity`, perhaps a `partner` and `port`, the `windows` and entities
 `involved`, and a `weight` that is roughly a count of events beyond the expected. From the `needed`
@@ -14,26 +14,16 @@ import numpy as np
 
 from cypher.scratch import scratch
 from gnn.anomalies import flows
-from gnn.anomalies.findings import Detection, Finding, Windows
+from gnn.anomalies.findings import FARTHEST_WINDOW, Detection, Finding, Windows
+from gnn.anomalies.flow_reasons import REASONS, FlowReasons
 from gnn.anomalies.scope import Scope
 from gnn.graph import Graph
-from gnn.wording import duration
 
 _SQL = Path(__file__).with_name("signals")
 _SURPRISE = "CREATE MACRO surprise(x, m) AS if(x > m, x * ln(greatest(x, m) / m) - (x - m), 0)"
 
-# Each signal's words. `surge` only adds to the score.
-_SIGNALS = {
-    "scan": "contacted {count:,} hosts{on}, {share:.0%} unanswered",
-    "probe": "tried {count:,} ports of {name}, {share:.0%} unanswered",
-    "unanswered": "made {count:,} connections to {name}{on}, {share:.0%} unanswered",
-    "hammering": "made {count:,} connections to {name}{on}; usually {usual:,.0f}",
-    "surge": "",
-    "beacon": "called {name}{on} {count:,} times, about every {every} (±{share:.0%}); few "
-    "other hosts use it",
-    "lateral": "reached {count:,} internal hosts{on} for the first time",
-    "upload": "sent {count:,.0f} MB to {name}{on}; usually {usual:,.1f} MB a window, to all",
-}
+# `surge` only adds to the score.
+_SIGNALS = ("scan", "probe", "unanswered", "hammering", "surge", "beacon", "lateral", "upload")
 
 
 def detect(graph: Graph, windows: Windows, scope: Scope) -> Detection:
@@ -47,7 +37,8 @@ def detect(graph: Graph, windows: Windows, scope: Scope) -> Detection:
         settings = {
             "origin": windows.origin,
             "window": windows.length,
-            "windows": len(np.unique(windows.index)),
+            "windows": windows.count,
+            "farthest": FARTHEST_WINDOW,
             "hosts": int(scope.is_internal[starters].sum()),
             "allInternal": bool(scope.is_internal.all()),
         }
@@ -60,7 +51,7 @@ def detect(graph: Graph, windows: Windows, scope: Scope) -> Detection:
             )
 
         run("_flows")
-        for signal, wording in _SIGNALS.items():
+        for signal in _SIGNALS:
             run(signal, "CREATE OR REPLACE TABLE found AS ")
             weights = db.execute(
                 """SELECT entity, w, ln(1 + max(weight)) AS strength
@@ -71,8 +62,8 @@ def detect(graph: Graph, windows: Windows, scope: Scope) -> Detection:
                 score[windows.rows(entity, index)] += strength
             rows = db.sql("FROM found WHERE weight >= needed").to_arrow_table().to_pylist()
             usual = _usual_partners(db) if signal == "scan" and rows else {}
-            findings += [_finding(graph, signal, wording, row, usual) for row in rows]
-    return Detection(score, findings)
+            findings += [_finding(graph, signal, row, usual) for row in rows]
+    return Detection(score, findings, dict.fromkeys(REASONS, FlowReasons(graph, events, findings)))
 
 
 def _usual_partners(db: duckdb.DuckDBPyConnection) -> dict[int, float]:
@@ -87,24 +78,19 @@ def _usual_partners(db: duckdb.DuckDBPyConnection) -> dict[int, float]:
     )
 
 
-def _finding(
-    graph: Graph, signal: str, wording: str, row: dict[str, Any], usual: dict[int, float]
-) -> Finding:
-    entities, partner = graph.entities, row["partner"]
-    name = about = "" if partner is None else entities.keys[partner]
-    if partner is not None and entities.names is not None and entities.names[partner].strip():
-        name = f"{entities.names[partner].split()[0]} ({about})"
-    on = f" on port {row['port']}" if row["port"] >= 0 else ""
-    every = duration(row.get("usual") or 0, graph.dated)
-    words = wording.format(**row, name=name, on=on, every=every)
-    habit = usual.get(row["entity"], row.get("usual") if partner is None else None)
+def _finding(graph: Graph, signal: str, row: dict[str, Any], usual: dict[int, float]) -> Finding:
+    partner, port = row["partner"], row["port"]
+    about = f"port {port}" if signal == "scan" and port >= 0 else ""
     return Finding(
         entity=row["entity"],
         signal=signal,
-        about=about or (f"port {row['port']}" if on and signal == "scan" else ""),
+        about=about if partner is None else graph.entities.keys[partner],
         start=row["first"],
         end=row["last"],
         weight=float(row["weight"]),
         involved=sorted(row["involved"]),
-        reason=words if habit is None else f"{words}; usually {habit:,.0f}",
+        partner=partner,
+        port=port,
+        usual=usual.get(row["entity"], row.get("usual")),
+        among_ours=row.get("slow", False),
     )

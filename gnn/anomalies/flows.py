@@ -1,4 +1,4 @@
-"""What the evidence needs to know of each event, whichever sensor named its columns."""
+"""What the evidence needs to know of each event, read from the columns that have a role."""
 
 import re
 
@@ -6,52 +6,49 @@ import numpy as np
 import pyarrow as pa
 
 from gnn.anomalies.scope import Scope
-from gnn.graph import Array, Categorical, Columns, Graph
+from gnn.graph import Array, Graph
 
-# Names in lower case, without spaces and punctuation, the preferred first.
-_PORTS = ("respp", "dport", "dp", "destport", "dstport", "l4dstport", "destinationport", "port")
-_BYTES = [
-    ("origbytes", "respbytes"),
-    ("srcbytes", "dstbytes"),
-    ("sbytes", "dbytes"),
-    ("ibyt", "obyt"),
-    ("inbytes", "outbytes"),
-    ("bytestoserver", "bytestoclient"),
-    ("sbytessum", "rbytessum"),
-    ("bytessent", "bytesreceived"),
-    ("totallengthoffwdpacket", "totallengthofbwdpacket"),
-    ("totallengthoffwdpackets", "totallengthofbwdpackets"),
-]
 _ZEEK_FAILURES = ["S0", "REJ", "RSTOS0", "SH"]
-_MONEY = re.compile("amount|amt|value")
+_ARGUS_FAILURE = re.compile("S_RA?")
 _LEAST_ANSWERED = 0.01  # below it, the sensor logs each direction apart
 
-
-class _Named:
-    def __init__(self, columns: Columns) -> None:
-        self.numbers = {_plain(name): values for name, values in columns.numbers.items()}
-        self.categories = {_plain(name): values for name, values in columns.categories.items()}
-
-
-def _plain(name: str) -> str:
-    return re.sub(r"[\W_]", "", name.lower())
+# The signals that find less or nothing without a role.
+_FLOW_SIGNALS = {
+    "port": ["probe", "scan"],
+    "sent": ["upload"],
+    "received": ["probe", "scan", "unanswered", "upload"],
+}
+_MONEY_SIGNALS = {"amount": ["burst", "passing"]}
 
 
-def kind_of_evidence(graph: Graph) -> str | None:
+def has_flows(graph: Graph) -> bool:
+    roles = ("sent", "received", "connState")
+    return graph.events.time is not None and (any(map(graph.has_role, roles)) or _has_ports(graph))
+
+
+def has_money(graph: Graph) -> bool:
+    return graph.events.time is not None and graph.has_role("amount")
+
+
+def lacking_roles(graph: Graph) -> dict[str, list[str]]:
+    """Return the roles that no column has, each with the signals that need it."""
     if graph.events.time is None:
-        return None
-    named, size = _Named(graph.events.columns), len(graph.events)
-    if (_ports(named, size) >= 0).any() or _bytes(named) or "connstate" in named.categories:
-        return "flows"
-    return "money" if any(map(_MONEY.search, named.numbers)) else None
+        return {}
+    needs = _FLOW_SIGNALS if has_flows(graph) else {}
+    if not (needs or has_money(graph)):
+        needs = _MONEY_SIGNALS | _FLOW_SIGNALS
+    present = {role for role in needs if graph.has_role(role)}
+    if graph.has_role("sent") and graph.has_role("totalBytes"):
+        present.add("received")
+    elif graph.has_role("connState"):  # it tells which flows failed
+        needs = needs | {"received": ["upload"]}
+    return {role: signals for role, signals in needs.items() if role not in present}
 
 
-def amounts(graph: Graph) -> Array:
-    numbers = _Named(graph.events.columns).numbers
-    found = next(
-        (x for name, x in numbers.items() if _MONEY.search(name)), np.zeros(len(graph.events))
-    )
-    return np.asarray(np.abs(np.nan_to_num(found)).clip(max=1e100))
+def numbers(graph: Graph, role: str) -> Array:
+    """Return each event's value from the first of the role's columns that it has, or NaN."""
+    values = graph.events.columns.first_number(graph.roles.get(role, []))
+    return np.broadcast_to(values, len(graph.events))
 
 
 def is_evidence(source: Array, target: Array, time: Array, scope: Scope) -> Array:
@@ -61,16 +58,22 @@ def is_evidence(source: Array, target: Array, time: Array, scope: Scope) -> Arra
 
 def table(graph: Graph, scope: Scope) -> pa.Table:
     """Return a row for each end that may have started an event, without the allowed events."""
-    events, named = graph.events, _Named(graph.events.columns)
+    events = graph.events
     assert events.time is not None
-    size, port = len(events), _ports(named, len(events))
-    sent, received = (np.nan_to_num(part) for part in _bytes(named) or np.zeros((2, size)))
-    sides = [(events.source, events.target, sent, received, "rrstrate")]
+    port, sent, received = _ports(graph), numbers(graph, "sent"), numbers(graph, "received")
+    if graph.has_role("totalBytes"):
+        received = np.where(np.isnan(received), numbers(graph, "totalBytes") - sent, received)
+    is_flow: Array | bool = True
+    if has_money(graph):  # transfers may share the dataset
+        is_flow = (port >= 0) | ~np.isnan(sent) | np.isnan(numbers(graph, "amount"))
+    sent, received = np.nan_to_num(sent), np.nan_to_num(received)
+    sides = [(events.source, events.target, sent, received, "targetResets")]
     if graph.undirected:
-        sides.append((events.target, events.source, received, sent, "srstrate"))
+        sides.append((events.target, events.source, received, sent, "sourceResets"))
     parts = []
     for source, target, out, back, resets in sides:
-        kept = is_evidence(source, target, events.time, scope) & ~np.isin(port, scope.allowed_ports)
+        kept = is_evidence(source, target, events.time, scope) & is_flow
+        kept &= ~np.isin(port, scope.allowed_ports)
         if graph.undirected:  # an end that sent nothing started nothing
             kept &= (out > 0) | (back == 0)
         columns = {
@@ -80,7 +83,7 @@ def table(graph: Graph, scope: Scope) -> pa.Table:
             "port": port,
             "sent": out,
             "received": back,
-            "failed": _failed(named, back) | (named.numbers.get(resets, np.zeros(size)) >= 0.5),
+            "failed": _failed(graph, back) | (numbers(graph, resets) >= 0.5),
             "from_us": scope.is_internal[source],
             "to_us": scope.is_internal[target],
             "to_group": scope.is_group[target],
@@ -89,33 +92,42 @@ def table(graph: Graph, scope: Scope) -> pa.Table:
     return pa.concat_tables(parts)
 
 
-def _ports(named: _Named, size: int) -> Array:
-    for name in _PORTS:
-        if column := named.categories.get(name):
-            ports = [int(v) if v.isdecimal() and len(v) < 6 else -1 for v in column.values]
-            return np.asarray(np.array(ports, np.int32)[column.codes])
-        if name in named.numbers:
-            return np.nan_to_num(named.numbers[name], nan=-1).clip(-1, 65_535).astype(np.int32)
-    return np.full(size, -1, np.int32)
+def _has_ports(graph: Graph) -> bool:
+    return graph.has_role("port") and bool((_ports(graph) >= 0).any())
 
 
-def _bytes(named: _Named) -> tuple[Array, Array] | None:
-    numbers = named.numbers
-    if {"srcbytes", "totbytes"} <= numbers.keys():
-        return numbers["srcbytes"], numbers["totbytes"] - numbers["srcbytes"]
-    pairs = (pair for pair in _BYTES if set(pair) <= numbers.keys())
-    return next(((numbers[sent], numbers[received]) for sent, received in pairs), None)
+def _ports(graph: Graph) -> Array:
+    """Return each event's port, or -1."""
+    columns, ports = graph.events.columns, np.full(len(graph.events), -1, np.int32)
+    for name in reversed(graph.roles.get("port", [])):
+        if column := columns.categories.get(name):
+            values = [int(v) if v.isdecimal() and len(v) < 6 else -1 for v in column.values]
+            found = np.array(values, np.int32)[column.codes]
+        elif name in columns.numbers:
+            found = np.nan_to_num(columns.numbers[name], nan=-1).clip(-1, 65_535).astype(np.int32)
+        else:
+            continue
+        np.copyto(ports, found, where=found >= 0)
+    return ports
 
 
-def _failed(named: _Named, received: Array) -> Array:
-    """Return whether each flow went unanswered or was refused."""
-    if state := named.categories.get("connstate"):
-        return state.isin(_ZEEK_FAILURES)
+def _failed(graph: Graph, received: Array) -> Array:
+    """Return whether each flow went unanswered or was refused, by what its own sensor logs."""
+    failed, undecided = np.zeros(len(received), bool), np.ones(len(received), bool)
+    for state in graph.role_categories("connState"):
+        failed |= state.isin(_ZEEK_FAILURES)
+        undecided &= state.isin([""])
+    if not undecided.any():
+        return failed
     # Some sensors count payload alone, so packets say more than bytes.
-    replies = next(
-        (x for n, x in named.numbers.items() if re.fullmatch("total(bwd|backward)packets", n)),
-        received,
-    )
-    failed = (replies == 0) & (np.mean(replies > 0) > _LEAST_ANSWERED)
-    state = named.categories.get("state", Categorical(np.zeros(len(received), int), ("",)))
-    return np.asarray(failed | state.isin([v for v in state.values if re.fullmatch("S_RA?", v)]))
+    packets = numbers(graph, "replyPackets")
+    is_answered = np.where(np.isnan(packets), received > 0, packets > 0)
+    for role in ("sent", "received", "replyPackets"):
+        for column in graph.role_numbers(role):
+            of_sensor = undecided & ~np.isnan(column)
+            if (is_answered & of_sensor).sum() > _LEAST_ANSWERED * of_sensor.sum():
+                failed |= of_sensor & ~is_answered
+            undecided &= ~of_sensor
+    for state in graph.role_categories("tcpState"):
+        failed |= state.isin([value for value in state.values if _ARGUS_FAILURE.fullmatch(value)])
+    return failed

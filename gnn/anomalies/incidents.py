@@ -1,18 +1,20 @@
 """From findings to a short list of incidents that keep their identity from run to run."""
 
 from collections import Counter, defaultdict
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass, field
-from math import fsum
+from math import ceil, fsum
+from typing import NamedTuple
 
 import numpy as np
 
-from gnn.anomalies.findings import Finding
+from gnn.anomalies.findings import Finding, Period, Reason
 from gnn.predictions import Anomalies
 
 USUAL_BUDGET = 20
 
 _MOST_REASONS, _MOST_INVOLVED = 5, 50
+_INVOLVED_PER_KEY = 20  # until every key has had its turn
 _EXTERNAL_SHARE = 0.25  # of the budget at most, and of their score
 
 
@@ -32,32 +34,58 @@ class Incident:
         self.keys.add(finding.key)
         self.findings.append(finding)
 
-    def leading(self) -> list[Finding]:
-        """Return the strongest finding of each signal first, then that of each other key."""
-        by_key = {finding.key: finding for finding in reversed(self.findings)}
-        ranked = sorted(by_key.values(), key=lambda finding: -finding.weight)
-        first = {finding.signal: finding.key for finding in reversed(ranked)}
-        return sorted(ranked, key=lambda finding: first[finding.signal] != finding.key)
+    def fit_to_findings(self) -> None:
+        """Forget what a stored incident said of events that have been dropped since."""
+        self.start = min(finding.start for finding in self.findings)
+        self.end = max(finding.end for finding in self.findings)
+        self.keys = {finding.key for finding in self.findings}
 
-    def reasons(self) -> list[str]:
-        return [finding.reason for finding in self.leading()[:_MOST_REASONS]]
+    def by_key(self) -> list[list[Finding]]:
+        """Return each key's findings: first the strongest key of each signal, then the others."""
+        groups = defaultdict(list)
+        for finding in self.findings:
+            groups[finding.key].append(finding)
+        first = {group[0].signal: key for key, group in reversed(groups.items())}
+        return sorted(groups.values(), key=lambda group: first[group[0].signal] != group[0].key)
+
+    def reasons(self, wording: Mapping[str, Reason]) -> list[str]:
+        period = Period(self.start, self.end)
+        return [wording[group[0].signal](group, period) for group in self.by_key()[:_MOST_REASONS]]
 
     def involved(self) -> list[int]:
-        others = (entity for finding in self.leading() for entity in finding.involved[:20])
+        """Return the blamed entity, then the partners in its findings."""
+        partners = [
+            list(dict.fromkeys(entity for finding in group for entity in finding.involved))
+            for group in self.by_key()
+        ]
+        turns = (_INVOLVED_PER_KEY, _MOST_INVOLVED)
+        others = (entity for most in turns for group in partners for entity in group[:most])
         return list(dict.fromkeys([self.entity, *others]))[: 1 + _MOST_INVOLVED]
 
 
-def reconcile(
-    anomalies: Anomalies, stored: list[Incident], seen_until: float, budget: int
-) -> list[Incident]:
-    """Return the stored incidents that have findings now, and the new ones, the highest first.
+class Triage(NamedTuple):
+    chosen: list[Incident]  # the stored ones that have findings, and the new; the highest first
+    over_budget: list[Incident]
+    budget_for_all: int
 
-    A new one has activity after `seen_until`, or ranks among the top of all. So scoring the same
-    events again adds nothing.
+
+def reconcile(
+    anomalies: Anomalies,
+    stored: list[Incident],
+    budget: int,
+    was_over_budget: Callable[[Incident], bool] = lambda _: False,
+) -> Triage:
+    """Group the findings into incidents, and choose the new ones that the budget allows.
+
+    One that an earlier run left out, and that has not changed, must rank among the top of all.
+    So scoring the same events again adds nothing, whatever times the events have.
     """
     incidents = [incident for incident in _grouped(anomalies, stored) if incident.findings]
+    for incident in incidents:
+        incident.fit_to_findings()
     _rank(incidents, anomalies)
     chosen: list[Incident] = []
+    over_budget: list[Incident] = []
     places: Counter[tuple[bool, bool]] = Counter()
     for incident in incidents:
         is_ours = bool(anomalies.is_internal[incident.entity])
@@ -67,14 +95,17 @@ def reconcile(
             has_share = is_ours or outside < _EXTERNAL_SHARE * budget
             return has_share and outside + places[only_new, True] < budget
 
-        is_due = incident.end > seen_until or has_room(only_new=False)
-        places[False, is_ours] += has_room(only_new=False)
-        if incident.id is None and is_due and has_room(only_new=True):
+        is_among_top = has_room(only_new=False)
+        places[False, is_ours] += is_among_top
+        if incident.id is not None:
+            chosen += [incident] * (incident.status != "closed")
+        elif has_room(only_new=True) and (is_among_top or not was_over_budget(incident)):
             places[True, is_ours] += 1
             chosen.append(incident)
-        elif incident.id is not None and incident.status != "closed":
-            chosen.append(incident)
-    return chosen
+        else:
+            over_budget.append(incident)
+    external = sum(not anomalies.is_internal[incident.entity] for incident in incidents)
+    return Triage(chosen, over_budget, max(len(incidents), ceil(external / _EXTERNAL_SHARE)))
 
 
 def _grouped(anomalies: Anomalies, stored: list[Incident]) -> Iterator[Incident]:

@@ -6,7 +6,7 @@ import numpy as np
 from scipy import sparse
 
 from gnn.anomalies import flows
-from gnn.anomalies.findings import Detection, Finding, Windows
+from gnn.anomalies.findings import Detection, Finding, Period, RowsByEntity, Windows
 from gnn.anomalies.scope import Scope
 from gnn.graph import Array, Graph
 
@@ -24,7 +24,8 @@ def detect(graph: Graph, windows: Windows, scope: Scope) -> Detection:
             strongest[rows] = np.maximum(strongest[rows], np.log1p(weight))
             findings += found
         score += strongest
-    return Detection(score, findings)
+    blamed = _BlamedTransfers(transfers, findings)
+    return Detection(score, findings, {"burst": blamed.burst, "passing": blamed.passing})
 
 
 class _Transfers:
@@ -34,11 +35,15 @@ class _Transfers:
         events, self.windows = graph.events, windows
         assert events.time is not None
         ends, self.rows = np.stack([events.source, events.target]), windows.ends.T
-        self.time, self.amount = events.time, flows.amounts(graph)
+        amount = flows.numbers(graph, "amount")
+        # Flows may share the dataset.
+        is_transfer = ~np.isnan(amount) | (not flows.has_flows(graph))
+        self.time, self.amount = events.time, np.abs(np.nan_to_num(amount)).clip(max=1e100)
         if graph.undirected:
             ends, self.rows = (np.hstack([own, own[::-1]]) for own in (ends, self.rows))
             self.time, self.amount = np.tile(self.time, 2), np.tile(self.amount, 2)
-        if not (kept := flows.is_evidence(ends[0], ends[1], self.time, scope)).all():
+            is_transfer = np.tile(is_transfer, 2)
+        if not (kept := flows.is_evidence(ends[0], ends[1], self.time, scope) & is_transfer).all():
             ends, self.rows = ends[:, kept], self.rows[:, kept]
             self.time, self.amount = self.time[kept], self.amount[kept]
         self.partners = ends[::-1]
@@ -51,7 +56,7 @@ class _Transfers:
         return np.asarray(np.where(others > 0, rest / others.clip(min=1), 0))
 
     def findings(
-        self, signal: str, sides: slice, rows: Array, weight: Array, reasons: list[str]
+        self, signal: str, sides: slice, rows: Array, weight: Array, usual: Array
     ) -> list[Finding]:
         side, event = np.nonzero(
             np.isin(self.rows[sides], rows, kind="table" if len(rows) else None)
@@ -60,15 +65,43 @@ class _Transfers:
         order = own.argsort(kind="stable")
         groups = np.split(order, own[order].searchsorted(rows[1:]))
         found = []
-        for row, strength, reason, group in zip(rows, weight, reasons, groups, strict=False):
+        for row, strength, habit, group in zip(rows, weight, usual.tolist(), groups, strict=False):
             times, partners = (
                 self.time[event[group]],
                 self.partners[sides][side[group], event[group]],
             )
             span = float(times.min()), float(times.max())
             entity, involved = int(self.windows.entity[row]), np.unique(partners).tolist()
-            found.append(Finding(entity, signal, "", *span, float(strength), involved, reason))
+            found.append(Finding(entity, signal, "", *span, float(strength), involved, usual=habit))
         return found
+
+
+class _BlamedTransfers:
+    """The transfers of the accounts that have findings, from which a period's numbers come."""
+
+    def __init__(self, transfers: _Transfers, findings: list[Finding]) -> None:
+        self._sides = []
+        for account, partner in zip(transfers.partners[::-1], transfers.partners, strict=True):
+            rows = RowsByEntity(account, transfers.time, findings)
+            self._sides.append((rows, partner[rows.kept], transfers.amount[rows.kept]))
+
+    def burst(self, findings: list[Finding], period: Period) -> str:
+        leading = findings[0]
+        partners = [
+            partner[rows.during(leading.entity, period)] for rows, partner, _ in self._sides
+        ]
+        count = len(np.unique(np.concatenate(partners)))
+        return f"dealt with {count:,} accounts; usually {leading.usual:,.0f} a window"
+
+    def passing(self, findings: list[Finding], period: Period) -> str:
+        leading = findings[0]
+        paid, received = (
+            amount[rows.during(leading.entity, period)].sum() for rows, _, amount in self._sides
+        )
+        onward = f"passed on {paid / received:.0%} of it"
+        if paid > _PASSED_ON[1] * received:
+            onward = f"paid out {paid:,.0f}"
+        return f"received {received:,.0f} and {onward}; usually {leading.usual:,.0f} a window"
 
 
 _Found = Iterator[tuple[Array, Array, list[Finding]]]
@@ -88,11 +121,8 @@ def _bursts(transfers: _Transfers) -> _Found:
         count, usual = counts[rows], transfers.usual(counts[active], active, rows)
         weight = _surprise(count, 2 * usual + 1)
         due = np.flatnonzero(weight >= _BURST_NEEDED)
-        reasons = [
-            f"dealt with {count[n]:,} accounts at once; usually {usual[n]:,.0f}" for n in due
-        ]
         sides = slice(side, side + 1)
-        yield rows, weight, transfers.findings("burst", sides, rows[due], weight[due], reasons)
+        yield rows, weight, transfers.findings("burst", sides, rows[due], weight[due], usual[due])
 
 
 def _passing(transfers: _Transfers) -> _Found:
@@ -104,7 +134,7 @@ def _passing(transfers: _Transfers) -> _Found:
     )
     if not len(rows):
         return
-    count, share = received[rows], paid[rows] / received[rows]
+    count = received[rows]
     paid += received
     del received
     is_active, first = np.zeros(size, bool), np.full((2, len(rows)), np.inf)
@@ -116,11 +146,7 @@ def _passing(transfers: _Transfers) -> _Found:
     weight = count / (usual + np.median(amount[amount > 0]))
     weight *= (first[1] <= first[0]) & (weight > 1)
     due = np.flatnonzero(weight >= _PASSING_NEEDED)
-    reasons = [
-        f"received {count[n]:,.0f} and passed on {share[n]:.0%} of it; usually {usual[n]:,.0f}"
-        for n in due
-    ]
-    yield rows, weight, transfers.findings("passing", slice(2), rows[due], weight[due], reasons)
+    yield rows, weight, transfers.findings("passing", slice(2), rows[due], weight[due], usual[due])
 
 
 def _surges(transfers: _Transfers) -> _Found:

@@ -12,7 +12,7 @@ from torch.nn.functional import dropout, softplus
 
 from gnn import training
 from gnn.anomalies.activity import COUNTS, activity
-from gnn.anomalies.findings import Detection, Finding, Windows
+from gnn.anomalies.findings import Detection, Finding, Period, RowsByEntity, Windows, event_times
 from gnn.graph import Array, Graph, adjacency
 from gnn.layers.gconv_gru import CHANNELS, GConvGRU
 from gnn.wording import counted
@@ -29,7 +29,7 @@ class _Sequence:
     def __init__(self, windows: Windows, x: Array, device: torch.device) -> None:
         self.links = adjacency(windows.ends.ravel(), windows.ends[:, ::-1].ravel(), len(x))
         self.x, self._entity = (torch.as_tensor(a, device=device) for a in (x, windows.entity))
-        bounds = np.flatnonzero(np.diff(windows.index, prepend=-1, append=-1))
+        bounds = np.r_[0, np.flatnonzero(np.diff(windows.index)) + 1, len(windows.index)]
         self.spans = [slice(*pair) for pair in pairwise(bounds.tolist())]
         self._state = self.x.new_zeros(windows.entities, CHANNELS)
 
@@ -90,16 +90,57 @@ def detect(
     network = GConvGRU(x.shape[1]).to(device)
     training.restore(network, arrays)
     errors, worst = map(np.concatenate, zip(*sequence.errors(network), strict=True))
-    times, typical, findings = errors / settings["usualError"], np.median(x, axis=0), []
-    for row in np.flatnonzero(times >= _TIMES_USUAL).tolist():
-        column, start = worst[row], windows.origin + windows.index[row] * windows.length
-        reason = f"had an unusual {names[column]!r} for its history and its partners"
-        if column < len(COUNTS):
-            count, usual = (round(float(np.expm1(own[column]))) for own in (x[row], typical))
-            reason = f"had {counted(names[column], count)}; a typical entity has {usual:,}"
-        partners = windows.entity[sequence.links[[row]].indices[:_MOST_INVOLVED]].tolist()
-        weight, span = float(times[row]), (start, start + windows.length)
-        findings.append(
-            Finding(int(windows.entity[row]), "unusual", "", *span, weight, partners, reason)
+    times = errors / settings["usualError"]
+    rows = np.flatnonzero(times >= _TIMES_USUAL)
+    findings = [
+        Finding(
+            int(windows.entity[row]),
+            "unusual",
+            "",
+            *period,
+            float(times[row]),
+            windows.entity[sequence.links[[row]].indices[:_MOST_INVOLVED]].tolist(),
+            feature=int(worst[row]),
         )
-    return Detection(np.log1p(times), findings)
+        for row, period in zip(rows.tolist(), _periods(graph, windows, rows), strict=True)
+    ]
+    reason = _Reason(graph, findings, names, np.median(x, axis=0))
+    return Detection(np.log1p(times), findings, {"unusual": reason})
+
+
+def _periods(graph: Graph, windows: Windows, rows: Array) -> list[Period]:
+    """Return the times of the first and the last event in each of these rows of the windows."""
+    is_wanted = np.zeros(len(windows.entity), bool)
+    is_wanted[rows] = True
+    event, side = np.nonzero(is_wanted[windows.ends])
+    place, time = rows.searchsorted(windows.ends[event, side]), event_times(graph)[event]
+    start, end = np.full(len(rows), np.inf), np.full(len(rows), -np.inf)
+    np.minimum.at(start, place, time)
+    np.maximum.at(end, place, time)
+    return list(map(Period, start.tolist(), end.tolist()))
+
+
+class _Reason:
+    """Words for the input that the network recalled worst, with a period's count."""
+
+    def __init__(
+        self, graph: Graph, findings: list[Finding], names: list[str], typical: Array
+    ) -> None:
+        self._names, self._typical = names, typical
+        source, target, time = graph.events.source, graph.events.target, event_times(graph)
+        self._started, self._received = (RowsByEntity(e, time, findings) for e in (source, target))
+        self._targets, self._sources = target[self._started.kept], source[self._received.kept]
+
+    def __call__(self, findings: list[Finding], period: Period) -> str:
+        entity, feature = findings[0].entity, findings[0].feature
+        name = self._names[feature]
+        if feature >= len(COUNTS):
+            return f"had an unusual {name!r} for its history and its partners"
+        started = self._started.during(entity, period)
+        earliest = self._started.during(entity, Period(-np.inf, period.end)).start
+        targets = self._targets[started]
+        sources = self._sources[self._received.during(entity, period)]
+        new = np.setdiff1d(targets, self._targets[earliest : started.start])
+        in_order_of_counts = targets, sources, np.unique(targets), np.unique(sources), new
+        count, usual = len(in_order_of_counts[feature]), round(np.expm1(self._typical[feature]))
+        return f"had {counted(name, count)}; a typical entity has {usual:,} a window"

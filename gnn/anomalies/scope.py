@@ -50,13 +50,13 @@ def _internal(graph: Graph, addresses: "_Addresses", said: list[str]) -> tuple[A
     if said:
         return addresses.within(said, "--internal"), ", ".join(said)
     events, inside = graph.events, np.zeros(len(graph.entities), bool)
-    for name, ends in (("local_orig", events.source), ("local_resp", events.target)):
-        if column := events.columns.categories.get(name):
+    for role, ends in (("sourceIsLocal", events.source), ("targetIsLocal", events.target)):
+        for column in graph.role_categories(role):
             inside[ends[column.isin(["T"])]] = True
     if inside.any():
         return inside, "the hosts that Zeek marks as local"
     inside = addresses.within(list(_PRIVATE))
-    if np.mean(inside[events.source] | inside[events.target]) >= _LEAST_PRIVATE_SHARE:
+    if (inside[events.source] | inside[events.target]).sum() >= _LEAST_PRIVATE_SHARE * len(events):
         return inside, "the private address ranges"
     return ~np.zeros_like(inside), "every entity"
 

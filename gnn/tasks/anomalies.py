@@ -1,5 +1,6 @@
 """Attacks without labels: defenders' evidence, or a temporal network, in windows of time."""
 
+from collections.abc import Callable, Sequence
 from dataclasses import asdict, replace
 from typing import Any
 
@@ -10,7 +11,13 @@ from cypher.errors import InputError, UnsupportedTaskError
 from gnn import baselines, charts, metrics
 from gnn.anomalies import evidence, flows, money
 from gnn.anomalies.activity import activity
-from gnn.anomalies.findings import Detection, Windows, event_times, usual_window
+from gnn.anomalies.findings import (
+    Detection,
+    Windows,
+    history_times,
+    usual_window,
+    with_stated_times,
+)
 from gnn.anomalies.scope import Scope
 from gnn.contraction import contracted
 from gnn.graph import UNKNOWN, Array, Graph
@@ -21,21 +28,25 @@ from gnn.wording import duration, parse_duration
 
 LEAST_EVENTS = 100
 _MOST_JUDGED = 500_000  # windows
+_EVIDENCE_NEEDS = (
+    "evidence needs event times, and ports, bytes or amounts. Name their columns with --role."
+)
+
+
+def prepared(graph: Graph) -> Graph:
+    return with_stated_times(contracted(graph, keep_scored=False))
 
 
 def train(graph: Graph, options: TrainOptions, device: torch.device) -> Trained:
     """Evidence has nothing to learn, so `score` finds the figures for both detectors."""
-    graph = contracted(graph, keep_scored=False)
+    graph = prepared(graph)
     if len(graph.events) < LEAST_EVENTS:
         raise UnsupportedTaskError(
             f"Too few events: anomalies need {LEAST_EVENTS}, and there are {len(graph.events)}."
         )
-    kind = flows.kind_of_evidence(graph)
-    detector = options.detector or ("evidence" if kind else "network")
-    if detector != "network" and not kind:
-        raise InputError(
-            f"--detector {detector}: evidence needs event times, and ports, bytes or amounts."
-        )
+    detector = options.detector or ("evidence" if _evidence_detectors(graph) else "network")
+    if detector != "network" and not _evidence_detectors(graph):
+        raise InputError(f"--detector {detector}: {_EVIDENCE_NEEDS}")
     length = usual_window(graph)
     if options.window:
         length = parse_duration("--window", options.window, graph.dated)
@@ -52,24 +63,38 @@ def train(graph: Graph, options: TrainOptions, device: torch.device) -> Trained:
 
 
 def score(model: Model, graph: Graph, options: TrainOptions, device: torch.device) -> Anomalies:
-    graph = contracted(graph, keep_scored=False)
-    windows = Windows.of(graph, model.settings["window"])
+    graph, length = prepared(graph), model.settings["window"]
     scope = Scope.of(graph, options.internal or [], options.allow or [])
+    has_times = graph.events.time is not None or graph.entities.time is not None
+    nothing = Anomalies(
+        score=np.full(len(graph.entities), np.nan),
+        findings=[],
+        is_internal=scope.is_internal,
+        window=length,
+        until=0,
+        choices={
+            "internal": scope.wording,
+            "window": duration(length, graph.dated) if has_times else "the whole graph",
+        },
+        evaluate=dict,
+    )
+    if not len(graph.events):
+        return nothing
+    windows = Windows.of(graph, length)
     found = detect(model, graph, windows, scope, device)
     best = np.full(len(graph.entities), np.nan, found.score.dtype)
     np.fmax.at(best, windows.entity, found.score)
-    has_times = graph.events.time is not None or graph.entities.time is not None
-    return Anomalies(
+    is_network = model.settings["detector"] == "network"
+    is_by_default = is_network and options.detector is None
+    return replace(
+        nothing,
         score=best.astype(float),
         findings=found.findings,
-        is_internal=scope.is_internal,
-        window=windows.length,
-        until=float(event_times(graph).max()),
-        choices={
-            "internal": scope.wording,
-            "window": duration(windows.length, graph.dated) if has_times else "the whole graph",
-        },
+        until=float(history_times(graph).max()),
         evaluate=lambda: _evaluate(graph, windows, scope, found.score, options.seed),
+        reasons=found.reasons,
+        lacking_roles={} if options.detector == "network" else flows.lacking_roles(graph),
+        has_unused_evidence=is_by_default and bool(_evidence_detectors(graph)),
     )
 
 
@@ -78,16 +103,21 @@ def detect(
 ) -> Detection:
     parts = []
     if model.settings["detector"] != "network":
-        signals = money if flows.kind_of_evidence(graph) == "money" else evidence
-        parts.append(signals.detect(graph, windows, scope))
+        parts = [detector(graph, windows, scope) for detector in _evidence_detectors(graph)]
+        if not parts:
+            raise UnsupportedTaskError(f"The anomalies model cannot score: {_EVIDENCE_NEEDS}")
     if model.settings["detector"] != "evidence":
         from gnn.anomalies import network
 
         found = network.detect(graph, windows, model.settings["network"], model.arrays, device)
         kept = [finding for finding in found.findings if not scope.is_allowed[finding.entity]]
-        parts.append(Detection(found.score * ~scope.is_allowed[windows.entity], kept))
-    findings = [finding for part in parts for finding in part.findings]
-    return Detection(sum((part.score for part in parts[1:]), parts[0].score), findings)
+        allowed = scope.is_allowed[windows.entity]
+        parts.append(replace(found, score=found.score * ~allowed, findings=kept))
+    return sum(parts[1:], parts[0])
+
+
+def _evidence_detectors(graph: Graph) -> Sequence[Callable[[Graph, Windows, Scope], Detection]]:
+    return [evidence.detect] * flows.has_flows(graph) + [money.detect] * flows.has_money(graph)
 
 
 def window_labels(graph: Graph, windows: Windows, scope: Scope) -> Array:

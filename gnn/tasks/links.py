@@ -112,6 +112,9 @@ def train(graph: Graph, options: TrainOptions, device: torch.device) -> Trained:
 
 def score(model: Model, graph: Graph, options: TrainOptions, device: torch.device) -> Links:
     """Return each source's `top` new links, and of those the best `limit` (0 for all)."""
+    if not len(graph.events):  # which clears the earlier forecast
+        none = np.zeros(0, np.int64)
+        return Links(none, none, np.zeros(0), none, np.zeros(0, object), None, None)
     (graph, events, _), settings = _prepared(graph), model.settings
     now, forecaster = _present(model, graph, events, device)
     history, horizon = now.history, settings["horizon"]

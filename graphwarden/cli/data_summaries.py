@@ -21,9 +21,9 @@ def load(result: Result) -> Iterator[str]:
         if file["lastLineWaits"]:
             yield "  The last line is unfinished, and waits for the next load."
         if file["rows"]:
+            yield f"  roles: {_roles({role: [name] for role, name in file['roles'].items()})}"
             yield from _details(
                 {
-                    "roles": [f"{role} = {column}" for role, column in file["roles"].items()],
                     "numbers": file["numbers"],
                     "categories": file["categories"],
                     "stored, but no feature": file["storedOnly"],
@@ -35,6 +35,8 @@ def load(result: Result) -> Iterator[str]:
             )
     yield from (f"{name}: names of hosts" for name in result["nameLogs"])
     yield from (f"Skipped {reason}" for reason in result["skipped"])
+    if "roles" in result and not any(file["rows"] for file in result["files"]):
+        yield f"The roles are: {_roles(result['roles']) or 'none'}."
     events = f"{result['events']:,} events"
     if result["dryRun"]:
         yield f"Nothing was written. The files add {events} among {result['entities']:,} entities."
@@ -75,6 +77,7 @@ def attach(result: Result) -> Iterator[str]:
             ],
             "relationships": _counted(result["relationships"]),
             "time": [result["time"]] if result["time"] else [],
+            "roles": [_roles(result["roles"])] if result.get("roles") else [],
             "labels": _counted(result["labels"]),
             "benign unless marked": result["unmarkedAreBenign"],
             "read as events between two parties": result["transactions"],
@@ -109,6 +112,10 @@ def drop(result: Result) -> Iterator[str]:
 
 def _details(details: Mapping[str, list[str]]) -> Iterator[str]:
     return (f"  {name}: {_some(items)}" for name, items in details.items() if items)
+
+
+def _roles(roles: Mapping[str, list[str]]) -> str:
+    return ", ".join(f"{role} = {' or '.join(columns)}" for role, columns in roles.items())
 
 
 def _counted(counts: Mapping[str, int]) -> list[str]:

@@ -4,6 +4,7 @@ from argparse import SUPPRESS, ArgumentParser, BooleanOptionalAction
 from pathlib import Path
 from typing import Any
 
+from cypher.roles import MAIN_ROLES
 from gnn.options import DETECTORS, SPLITS, TrainOptions
 from loader.options import DATE_ORDERS, DECIMAL_MARKS
 
@@ -207,6 +208,7 @@ def _add_loading(parser: ArgumentParser) -> None:
         columns.add_argument(flag, metavar="C", help=meaning)
     columns.add_argument("--ignore", metavar="C", help="columns to leave out", **_LIST)
     columns.add_argument("--text", metavar="C", help="columns to read as categories", **_LIST)
+    _add_roles(columns)
     values = parser.add_argument_group("values")
     _add_meanings(values)
     values.add_argument(
@@ -231,10 +233,16 @@ def _add_attaching(parser: ArgumentParser) -> None:
     parser.add_argument("--label-time", metavar="P", help="when a node's label became known")
     parser.add_argument("--threat-label", metavar="LABEL", help="a node label that marks threats")
     parser.add_argument("--ignore", metavar="P", help="properties to keep from models", **_LIST)
+    _add_roles(parser)
     parser.add_argument("--score", metavar="KIND", help="node labels to score", **_LIST)
     parser.add_argument("--prefix", default="", metavar="TEXT", help="for every name that we write")
     parser.add_argument("--dry-run", action="store_true", help="list what it would write, only")
     _add_meanings(parser)
+
+
+def _add_roles(parser: Any) -> None:
+    meaning = f"what a column of the events means: {', '.join(MAIN_ROLES)}; remembered"
+    parser.add_argument("--role", metavar="ROLE=C", help=meaning, **_LIST)
 
 
 def _add_meanings(parser: Any) -> None:

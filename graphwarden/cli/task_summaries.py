@@ -3,6 +3,7 @@
 from collections.abc import Iterable, Iterator
 
 from gnn.options import FIGURES
+from gnn.wording import counted
 from graphwarden.cli.data_summaries import Result, title
 from graphwarden.cli.terminal import table
 
@@ -78,6 +79,8 @@ def _published(result: Result) -> Iterator[str]:
     verb = "Published" if result["status"] == "published" else "Did not publish"
     yield f"  {verb} {_TASKS[result['task']][1](result)}"
     yield from _indented(table(result["top"]))
+    if result["task"] == "anomalies":
+        yield from _indented(_anomaly_omissions(result))
 
 
 def _compared(metrics: Result, network: str) -> dict[str, Result]:
@@ -186,6 +189,21 @@ def _anomaly_predictions(result: Result) -> str:
         f"incidents and {result['earlierIncidents']:,} earlier ones. Window: {result['window']}. "
         f"Internal: {result['internal']}."
     )
+
+
+def _anomaly_omissions(result: Result) -> Iterator[str]:
+    if count := result["overBudget"]:
+        yield (
+            f"Over the budget, and not published: {counted('{incident}', count)}. "
+            f"`train anomalies --budget {result['budgetForAll']}` publishes all."
+        )
+    for role, signals in result["lackingRoles"].items():
+        yield (
+            f"No column has the role {role}, so these signals lack it: {', '.join(signals)}. "
+            f"Name one with `load` or `attach`: --role {role}=C."
+        )
+    if result["unusedEvidence"]:
+        yield "Columns have roles now that this model does not read. Run `train anomalies`."
 
 
 def _link_evaluation(metrics: Result) -> Iterator[str]:

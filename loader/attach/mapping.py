@@ -3,12 +3,15 @@
 from dataclasses import dataclass, field, replace
 from datetime import datetime
 
+from cypher import dataset as datasets
 from cypher.client import Client, Row
 from cypher.dataset import ENTITY_PROPERTIES, Column, Dataset, TimeKind
 from cypher.errors import InputError
 from cypher.text import query
 from loader import columns, labels
-from loader.options import AttachOptions, LoadOptions
+from loader.options import AttachOptions, LoadOptions, said_roles
+from loader.raw import fold
+from loader.roles import adopt_roles, apply_said_roles
 
 NUMBER_TYPES = {"INTEGER", "FLOAT"}
 _TYPICAL_SHARE = 0.9
@@ -49,12 +52,13 @@ def read_mapping(client: Client, name: str, options: AttachOptions) -> Mapping:
         (row,) = client.read(query("attach/node_count", label=kind), also=options.threat_label)
         mapping.nodes[kind], marked[kind] = row["count"], row["also"]
     on_nodes = {kind: client.read(query("attach/node_sample", label=kind)) for kind in kinds}
-    on_events = []
+    on_types = {}
     for event_type in dataset.event_types:
         slots = {"labels": kinds, "type": event_type}
         (row,) = client.read(query("attach/relationship_count", "", **slots))
         mapping.relationships[event_type] = row["count"]
-        on_events += client.read(query("attach/relationship_sample", "", **slots))
+        on_types[event_type] = client.read(query("attach/relationship_sample", "", **slots))
+    on_events = [sample for samples in on_types.values() for sample in samples]
     _require_properties(options, keys, on_nodes, on_events)
 
     on_entities = [sample for samples in on_nodes.values() for sample in samples]
@@ -76,7 +80,46 @@ def read_mapping(client: Client, name: str, options: AttachOptions) -> Mapping:
     dataset.scored_kinds = dataset.scored_kinds or [
         kind for kind in kinds if kind not in dataset.transaction_kinds
     ]
+    on_transactions = {kind: on_nodes[kind] for kind in dataset.transaction_kinds}
+    _read_roles(dataset, datasets.find(client, name), options, on_types, on_transactions)
     return mapping
+
+
+def _read_roles(
+    dataset: Dataset,
+    earlier: Dataset | None,
+    options: AttachOptions,
+    on_types: dict[str, list[Row]],
+    on_transactions: dict[str, list[Row]],
+) -> None:
+    """Treat each relationship type, and each kind of transaction node, as a table of events."""
+    tables = [
+        (f":{name}", [column for column in known if column.name in {row["name"] for row in rows}])
+        for samples, known in (
+            (on_types, dataset.event_columns),
+            (on_transactions, dataset.entity_columns),
+        )
+        for name, rows in samples.items()
+    ]
+    every = [column for _, table in tables for column in table]
+    present, earlier_columns = {column.name for column in every}, []
+    said = said_roles(options.role)
+    if earlier:
+        earlier_columns = [c.name for c in earlier.event_columns + earlier.entity_columns]
+        dataset.given_roles = earlier.given_roles
+        kept = {
+            r: [name for name in names if name in present] for r, names in earlier.roles.items()
+        }
+        dataset.roles = {role: names for role, names in kept.items() if names}
+        # The flags of the last attach come again, and the owner may have removed their properties.
+        said = {
+            role: names
+            for role, names in said.items()
+            if names != earlier.given_roles.get(role) or present >= set(names)
+        }
+    for name, table in tables:
+        adopt_roles(dataset, name, table, said=said, declared={}, earlier_columns=earlier_columns)
+    apply_said_roles(dataset, said, every, [[fold(c.name) for c in table] for _, table in tables])
 
 
 def _keys(client: Client, options: AttachOptions) -> dict[str, str | None]:

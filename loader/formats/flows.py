@@ -11,6 +11,11 @@ _NUMBERS_ROWS = "it identifies the row"
 _OTHER_TIME = "it is another absolute time"
 
 
+def flow_roles(port: str, sent: str, received: str, duration: str = "") -> dict[str, str]:
+    named = {"port": port, "sent": sent, "received": received, "duration": duration}
+    return {role: column for role, column in named.items() if column}
+
+
 def _ports(*columns: str) -> tuple[tuple[str, str], ...]:
     """Argus writes ICMP's type and code in the port columns, in hexadecimal."""
     decimal = "if(starts_with({X}, '0x'), TRY_CAST({X} AS BIGINT)::VARCHAR, {X})"
@@ -25,7 +30,8 @@ _ZEEK_CONN = Format(
         format="Zeek conn log",
         roles=roles("id.orig_h", "id.resp_h", "ts", "label"),
         epoch_seconds=True,
-        duration="duration",
+        column_roles=flow_roles("resp_p", "orig_bytes", "resp_bytes", "duration")
+        | {"connState": "conn_state", "sourceIsLocal": "local_orig", "targetIsLocal": "local_resp"},
         left_out=dict.fromkeys(_ZEEK_DETAILS, "it names the threat type in the label"),
         not_features=("uid", "orig_p", "tunnel_parents", "orig_l2_addr", "resp_l2_addr"),
         categories=("resp_p", "ip_proto", "vlan"),
@@ -63,7 +69,8 @@ _ARGUS = Format(
         FLOWS,
         format="Argus flows",
         roles=roles("SrcAddr", "DstAddr", "StartTime", "Label"),
-        duration="Dur",
+        column_roles=flow_roles("Dport", "SrcBytes", "DstBytes", "Dur")
+        | {"totalBytes": "TotBytes", "tcpState": "State"},
         left_out={"LastTime": _OTHER_TIME, "Seq": _NUMBERS_ROWS},
         not_features=("Sport", "srcUdata", "dstUdata"),
         categories=("Dport", "sTos", "dTos"),
@@ -86,7 +93,7 @@ _NFDUMP = Format(
         FLOWS,
         format="nfdump flows",
         roles=roles("sa", "da", "ts"),
-        duration="td",
+        column_roles=flow_roles("dp", "ibyt", "obyt", "td"),
         left_out={
             **dict.fromkeys(("te", "tr"), _OTHER_TIME),
             **dict.fromkeys(
@@ -108,6 +115,7 @@ _NETFLOW = Format(
         FLOWS,
         format="NetFlow dataset",
         roles=roles("IPV4_SRC_ADDR", "IPV4_DST_ADDR", "FLOW_START_MILLISECONDS", "Label"),
+        column_roles=flow_roles("L4_DST_PORT", "IN_BYTES", "OUT_BYTES"),
         left_out={"Attack": LEAKS, "Dataset": LEAKS, "FLOW_END_MILLISECONDS": _OTHER_TIME},
         not_features=("L4_SRC_PORT", "DNS_QUERY_ID"),
         categories=("L4_DST_PORT", "PROTOCOL", "L7_PROTO", "ICMP_TYPE", "DNS_QUERY_TYPE"),
@@ -122,7 +130,13 @@ _CIC_FLOW_METER = [
             FLOWS,
             format="CICFlowMeter flows",
             roles=roles(f"{source} IP", f"{target} IP", "Timestamp", "Label"),
-            duration="duration",
+            column_roles=flow_roles(
+                f"{target} Port",
+                f"Total Length of Fwd {packet}",
+                f"Total Length of Bwd {packet}",
+                "duration",
+            )
+            | {"replyPackets": replies},
             left_out={
                 **dict.fromkeys(("id", "Flow ID"), _NUMBERS_ROWS),
                 "Attempted Category": LEAKS,
@@ -136,7 +150,10 @@ _CIC_FLOW_METER = [
             ("Label", "nullif(nullif({Label}, 'NeedManualLabel'), 'No Label')"),
         ),
     )
-    for source, target in (("Src", "Dst"), ("Source", "Destination"))
+    for source, target, packet, replies in (
+        ("Src", "Dst", "Packet", "Total Bwd packets"),
+        ("Source", "Destination", "Packets", "Total Backward Packets"),
+    )
 ]
 
 _BOT_IOT = Format(
@@ -145,7 +162,7 @@ _BOT_IOT = Format(
         FLOWS,
         format="BoT-IoT flows",
         roles=roles("saddr", "daddr", "stime", "category"),
-        duration="dur",
+        column_roles=flow_roles("dport", "sbytes", "dbytes", "dur") | {"tcpState": "state"},
         left_out={
             **dict.fromkeys(("attack", "subcategory"), LEAKS),
             **dict.fromkeys(("pkSeqID", "seq", "record"), _NUMBERS_ROWS),
@@ -163,7 +180,8 @@ _WESTERMO = Format(
         FLOWS,
         format="Westermo flows",
         roles=roles("sAddress", "rAddress", "start", "NST_M_Label"),
-        duration="duration",
+        column_roles=flow_roles("", "sBytesSum", "rBytesSum", "duration")
+        | {"sourceResets": "sRstRate", "targetResets": "rRstRate"},
         undirected=True,  # sAddress is the address that sorts first, not the initiator
         left_out={
             **dict.fromkeys(("IT_B_Label", "IT_M_Label", "NST_B_Label", "NST_M_Label"), LEAKS),

@@ -7,7 +7,7 @@ from duckdb import DuckDBPyConnection
 
 from loader.formats import json_lines
 from loader.formats.declared import roles
-from loader.formats.flows import FLOWS
+from loader.formats.flows import FLOWS, flow_roles
 from loader.raw import RawTable
 from loader.staging import StagedFile
 
@@ -16,7 +16,7 @@ _LAYOUT = replace(
     format="Suricata EVE",
     # A flow record's `timestamp` is when it was logged, which can be long after it ended.
     roles=roles("src_ip", "dest_ip", "start"),
-    duration="duration",
+    column_roles=flow_roles("dest_port", "bytes_toserver", "bytes_toclient", "duration"),
     not_features=("src_port", "flow_id"),
     categories=("dest_port",),
     lists=("alerts",),

@@ -13,7 +13,12 @@ _ELLIPTIC = Layout("", holds="entities", kind="Transaction")
 _AMLSIM = [
     Format(
         ("sourceNodeId", "targetNodeId"),
-        replace(_TRANSFERS, format="AMLSim transfers", roles=roles("sourceNodeId", "targetNodeId")),
+        replace(
+            _TRANSFERS,
+            format="AMLSim transfers",
+            roles=roles("sourceNodeId", "targetNodeId"),
+            column_roles={"amount": "value"},
+        ),
     ),
     Format(
         ("nodeid", "isFraud"),
@@ -32,6 +37,7 @@ _AMLWORLD = Format(
         _TRANSFERS,
         format="IBM AMLworld transfers",
         roles=roles("Account", "Account.1", "Timestamp", "Is Laundering"),
+        column_roles={"amount": "Amount Paid"},
         left_out=dict.fromkeys(("From Bank", "To Bank"), _IN_THE_ID),
     ),
     derived=(

@@ -6,5 +6,11 @@ RETURN COLLECT {
     end: CASE WHEN i.end IS :: ZONED DATETIME THEN i.end.epochMillis / 1e3 ELSE i.end END
   } ORDER BY i.start, i.incidentId
 } AS incidents, COLLECT {
+  MATCH (r:Run {dataset: $dataset, task: 'anomalies'}) WHERE r.overBudget IS NOT NULL
+  RETURN r.overBudget ORDER BY r.scoredAt DESC LIMIT 1
+}[0] AS overBudget, COLLECT {
   MATCH (r:Run {dataset: $dataset, task: 'anomalies'}) RETURN max(r.seenUntil)
-}[0] AS seenUntil
+}[0] AS seenUntil, NOT EXISTS {
+  MATCH (r:Run {dataset: $dataset, task: 'anomalies'}), (d:Dataset {name: $dataset})
+  WHERE r.scoredRevision = d.revision
+} AS hasChanged

@@ -7,8 +7,8 @@ WITH use AS (
     SELECT target, count(DISTINCT source) FILTER (from_us) AS clients FROM events GROUP BY ALL
 )
 SELECT events.*, clients,
-       floor((time - $origin) / $window)::BIGINT AS w,
-       floor((time - $origin) / $window / 32)::BIGINT AS block,
+       least(greatest(floor((time - $origin) / $window), -$farthest), $farthest)::BIGINT AS w,
+       floor(w / 32)::BIGINT AS block,
        time = min(time) OVER (PARTITION BY source, target) AS is_first,
        -- A service that many of our hosts use, or DNS, DHCP or NTP.
        users > greatest(3, $hosts / 100) OR port IN (53, 67, 123) AS is_shared

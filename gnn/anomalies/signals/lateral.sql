@@ -25,7 +25,7 @@ WITH met AS (
     UNION SELECT target, source FROM circles
 )
 SELECT source AS entity, NULL::INT AS partner, port, first, last, [w] AS windows, involved, count,
-       usual, surprise(count * if(for_admins, 1, 0.25), usual + 0.5)::DOUBLE AS weight, 8 AS needed
+       usual / 3 AS usual, surprise(count * if(for_admins, 1, 0.25), quick.usual + 0.5)::DOUBLE AS weight, 8 AS needed
 FROM quick WHERE weight > 0
 UNION ALL
 -- Slowly: a help desk fetches more than it sends, and an intruder pushes tools.

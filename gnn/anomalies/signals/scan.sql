@@ -15,7 +15,7 @@ WITH pairs AS (
     FROM sweeps GROUP BY source, port, slow, period
     HAVING 2 * failures > count
 )
-SELECT * EXCLUDE (failures, slow, block), NULL::INT AS partner, failures / count AS share,
+SELECT * EXCLUDE (failures, block), NULL::INT AS partner, failures / count AS share,
        if(slow, least(2 * failures - count, 10), 2 * failures - count) AS weight,
        -- Peer-to-peer programs fail on the high ports all day.
        if(slow OR port < 10000, 8, 50) AS needed
