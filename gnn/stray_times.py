@@ -37,14 +37,18 @@ class StrayTimes:
         sample = np.sort(sample[np.isfinite(sample)])
         if not len(sample):
             return StrayTimes()
-        start, end, gaps = -np.inf, np.inf, []
+        least, greatest = np.fmin.reduce(times), np.fmax.reduce(times)
+        start, end, gaps = least, greatest, []
         for share, histories in _SHARES_AND_GAPS:
             trimmed = max(int(share * len(sample)), min(_FEW, len(sample) // 5))
             first, last = sample[trimmed], sample[-1 - trimmed]
             gaps.append(gap := max(histories * (last - first), _LEAST_GAP[dated]))
-            start = max(start, -_last_before_gap(-times[times < first], -first, gap))
-            end = min(end, _last_before_gap(times[times > last], last, gap))
-        stated = times[(times < start) | (times > end)]
+            if least < first - gap:
+                start = max(start, -_last_before_gap(-times[times < first], -first, gap))
+            if greatest > last + gap:
+                end = min(end, _last_before_gap(times[times > last], last, gap))
+        is_whole = (start, end) == (least, greatest)  # as usual, which takes no further pass
+        stated = times[:0] if is_whole else times[(times < start) | (times > end)]
         if entity_times is not None:
             later = entity_times[entity_times > end + min(gaps)]
             if len(later) <= max(_FEW, _SHARES_AND_GAPS[0][0] * len(entity_times)):
@@ -79,10 +83,6 @@ class StrayTimes:
 
 def _last_before_gap(later: Times, edge: float, gap: float) -> float:
     """Follow the `later` times from `edge`, and return the last one before a longer gap."""
-    if not len(later):
-        return edge
-    if later.max() - edge <= gap:  # the usual case, which needs no sorting
-        return float(later.max())
     ascending = np.r_[edge, np.sort(later), np.inf]
     return float(ascending[np.argmax(ascending[1:] > ascending[:-1] + gap)])
 

@@ -8,7 +8,7 @@ import pytest
 import torch
 
 from cypher.errors import InputError
-from gnn.anomalies.findings import Finding
+from gnn.anomalies.findings import Finding, Period
 from gnn.anomalies.incidents import Incident, reconcile
 from gnn.anomalies.scope import Scope
 from gnn.graph import Categorical, Columns, Entities, Events, Graph
@@ -134,8 +134,8 @@ def test_what_counts_as_internal():
         Scope.of(graph, ["10.0.0.0/40"], [])
 
 
-def with_transfers(graph, source, target, amount):
-    events, time = graph.events, np.full(len(source), 6000.0)
+def with_transfers(graph, source, target, amount, time=6000):
+    events, time = graph.events, np.full(len(source), time, float)
     amounts = Columns({"amount": np.r_[events.columns.numbers["amount"], amount]})
     ends, times = (
         (np.r_[events.source, source], np.r_[events.target, target]),
@@ -152,6 +152,88 @@ def test_bursts_and_money_passed_on():
     assert "passed on 96% of it" in reasons["e0009"]
 
 
+def hourly(attack):
+    """Return the first reason of the one incident that an attack in three parts gives."""
+    rows = pd.concat([office_day(0), *(attack(hour, 7200 + 3600 * hour) for hour in range(3))])
+    ((entity, *reasons),) = found(as_graph(rows), window="1h")
+    assert entity == HOST
+    return reasons[0]
+
+
+def others(hour, count):
+    return [f"10.0.{hour + 1}.{n}" for n in range(1, count + 1)]
+
+
+@pytest.mark.parametrize(
+    ("attack", "words"),
+    [
+        (
+            lambda hour, at: flows(HOST, "192.0.2.9", at + np.arange(100 + hour) / 9, 6667, "S0"),
+            "made 303 connections to 192.0.2.9 on port 6667, 100% unanswered",
+        ),
+        (
+            lambda hour, at: flows(
+                HOST, "10.0.1.1", at + 3e5 * hour + np.arange(5 if hour == 1 else 200), 22
+            ),
+            "made 405 connections to 10.0.1.1 on port 22",
+        ),
+        (
+            lambda hour, at: flows(HOST, others(hour, 20), at, 3389, "S0"),
+            "contacted 60 hosts on port 3389, 100% unanswered",
+        ),
+        (
+            lambda hour, at: flows(HOST, "10.0.1.1", at, np.arange(30) + 20 * hour + 999, "REJ"),
+            "tried 70 ports of 10.0.1.1, 100% unanswered",
+        ),
+        (
+            lambda hour, at: flows(HOST, others(hour, 12), at, 445),
+            "reached 36 internal hosts on port 445 for the first time",
+        ),
+        (
+            lambda hour, at: flows(HOST, "192.0.2.9", at + 3e5 * hour + JITTERED, 8443),
+            "called 192.0.2.9 on port 8443 150 times, about every 1 minute",
+        ),
+        (
+            lambda hour, at: flows(HOST, "192.0.2.9", [at + 3e5 * hour], 443, sent=1e8),
+            "sent 300 MB to 192.0.2.9 on port 443",
+        ),
+    ],
+)
+def test_a_reason_counts_the_incidents_whole_period(attack, words):
+    assert hourly(attack).startswith(words)
+
+
+def test_money_is_counted_over_the_whole_period():
+    graph, new = community_graph(), np.arange(300, 420)
+    keys = np.array([f"e{index:04}" for index in range(420)], object)
+    graph = replace(graph, entities=Entities(keys, np.full(420, -1)))
+    for time, payees in ((6000, new[10:50]), (7000, new[50:110])):
+        source, target = [300] * len(payees) + [302, 301], [*payees, 301, 303]
+        graph = with_transfers(graph, source, target, [1] * len(payees) + [time, time - 130], time)
+    graph = with_transfers(graph, [300, 302] * 20, [1, 301] * 20, [1, 1] * 20, np.arange(40) * 100)
+    reasons = dict(found(graph, window="50"))
+    assert reasons["e0300"].startswith("dealt with 100 accounts")
+    assert reasons["e0301"].startswith("received 13,000 and passed on 98%")
+
+
+def test_each_sensor_of_a_dataset_is_read_by_its_own_columns():
+    zeek = in_office(flows(HOST, STRANGERS, BURST, 3389, "S0"))
+    events, hosts = zeek.events, np.flatnonzero(np.isin(zeek.entities.keys, STRANGERS))
+    other = int(np.flatnonzero(zeek.entities.keys == "10.0.0.8")[0])
+    # A sensor that logs each direction apart: no replies, and yet no failures.
+    one_way = {"dp": np.full(40, 80.0), "ibyt": np.full(40, 90.0), "obyt": np.zeros(40)}
+    site = np.flatnonzero(zeek.entities.keys == "203.0.113.1").repeat(40)
+    upload = one_way | {"dp": np.full(40, 8443.0), "ibyt": np.full(40, 1e7)}
+    for source, target, numbers in ((hosts[0], site, one_way), (other, site, upload)):
+        time = BURST.astype(float)
+        events = events.joined(Events(np.full(40, source), target, time, time, Columns(numbers)))
+    second = {"port": "dp", "sent": "ibyt", "received": "obyt"}
+    roles = ZEEK_ROLES | {role: [*ZEEK_ROLES[role], name] for role, name in second.items()}
+    reasons = dict(found(replace(zeek, events=events, roles=roles)))
+    assert reasons.keys() == {HOST, "10.0.0.8"}
+    assert reasons["10.0.0.8"].startswith("sent 400 MB to 203.0.113.1")
+
+
 def test_repeated_rare_amounts_raise_the_score_of_both_ends():
     graph = with_transfers(community_graph(), [7] * 12, [8] * 12, [900] * 12)
     scored = anomalies.score(anomalies.train(graph, USUAL, CPU).model, graph, USUAL, CPU)
@@ -165,7 +247,14 @@ def test_the_network_learns_and_finds_what_it_cannot_reconstruct():
     trained = anomalies.train(graph, USUAL, CPU)
     losses = trained.metrics["curves"]["GConvGRU"]["loss"]
     assert trained.metrics["detector"] == "network" and losses[-1] < losses[0] / 2
-    assert anomalies.score(trained.model, graph, USUAL, CPU).score.argmax() == 7
+    scored = anomalies.score(trained.model, graph, USUAL, CPU)
+    assert scored.score.argmax() == 7 and "amount" in scored.lacking_roles
+    incident = reconcile(scored, [], 20).chosen[0]
+    events = graph.events
+    during = (events.source == 7) & (incident.start <= events.time) & (events.time <= incident.end)
+    as_count = [replace(incident.findings[0], feature=0)]
+    reason = scored.reasons["unusual"](as_count, Period(incident.start, incident.end))
+    assert incident.entity == 7 and reason.startswith(f"had {during.sum()} events started")
     with pytest.raises(InputError, match="evidence needs"):
         anomalies.train(graph, TrainOptions(detector="evidence"), CPU)
 

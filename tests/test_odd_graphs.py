@@ -48,6 +48,25 @@ def test_a_whole_run(case, gw, client, name, tmp_path):
         assert client.read(explanation["cypher"])[0]["e"]["entityId"] == scores.idxmax()
 
 
+def test_nothing_stale_is_left_when_every_event_is_dropped(gw, client, name, bank, tmp_path):
+    # Enough entities that betweenness is sampled.
+    idle = pd.DataFrame({"id": [f"idle {n}" for n in range(2200)]})
+    gw.load(TRANSFERS, nodes=[ACCOUNTS, idle], dataset=name)
+    gw.predict(name, origin=bank)
+    of_events = {"anomalyScore", "flaggedEvents", "forecastRisk"}
+    assert of_events <= set(gw.entities(name).columns) and len(gw.report("next_links", name))
+
+    gw.drop(name, before="2100-01-01")
+    assert [task["status"] for task in gw.predict(name)["tasks"]] == ["published"] * 4
+    assert not of_events & set(gw.entities(name).columns)
+    assert gw.report("next_links", name).empty and client.read(NOT_A_NUMBER, name=name) == []
+    assert gw.html(tmp_path / "page.html", name)["bytes"]
+    assert gw.explain("e0001", dataset=name)["neighbours"] == []
+    for task in ("events", "anomalies", "links"):
+        with pytest.raises(graphwarden.InputError, match=r"Too few|No event"):
+            gw.train(task, name)
+
+
 def test_an_empty_table_is_refused(gw, name):
     with pytest.raises(graphwarden.InputError, match="no data rows"):
         gw.run(pd.DataFrame({"source": [], "target": []}), dataset=name)

@@ -35,7 +35,7 @@ CALL (d, members) {
       WITH key WHERE key =~ '(?i).*(amount|value|amt).*'
       RETURN key ORDER BY NOT key =~ '(?i)amount|amt', NOT key =~ '(?i).*(amount|amt).*', key
     }) AS columns
-  WITH transfer, [value IN [key IN columns | transfer[key]] WHERE toFloatOrNull(value) = value][0] AS amount
+  WITH transfer, [value IN [key IN columns | transfer[key]] WHERE (value IS :: INTEGER NOT NULL | FLOAT NOT NULL)][0] AS amount
   WITH count(*) AS events, count(amount) AS amounts, sum(amount) AS total
   RETURN events, CASE WHEN amounts > 0 THEN total END AS moneyMoved
 }

@@ -131,10 +131,17 @@ class RowsByEntity:
     """The rows of a table whose entity has a finding, by entity and then by time."""
 
     def __init__(self, entity: Array, time: Array, findings: list[Finding]) -> None:
-        blamed = np.array([finding.entity for finding in findings], entity.dtype)
-        rows = np.flatnonzero(np.isin(entity, blamed, kind="table" if findings else None))
+        blamed = np.bincount(
+            [finding.entity for finding in findings], minlength=1 + entity.max(initial=0)
+        )
+        rows = np.flatnonzero((blamed > 0)[entity])
         self.kept: Array = rows[np.lexsort((time[rows], entity[rows]))]
         self._entity, self._time = entity[self.kept], time[self.kept]
+
+    def before(self, entity: int, period: Period) -> slice:
+        """Return the places in `kept` of the entity's rows before the period."""
+        earliest = self.during(entity, Period(-np.inf, period.end)).start
+        return slice(earliest, self.during(entity, period).start)
 
     def during(self, entity: int, period: Period) -> slice:
         """Return the places in `kept` of the entity's rows in the period."""

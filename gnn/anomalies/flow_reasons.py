@@ -19,6 +19,7 @@ class _Subject:
 
     findings: list[Finding]
     flows: dict[str, Array]
+    earlier_targets: Array  # the entity's, before the period
     name: str  # of the partner
     on_port: str
     dated: bool
@@ -29,14 +30,10 @@ class FlowReasons:
 
     def __init__(self, graph: Graph, table: pa.Table, findings: list[Finding]) -> None:
         self._entities, self._dated = graph.entities, graph.dated
-        source = table["source"].to_numpy()
-        self._rows = RowsByEntity(source, table["time"].to_numpy(), findings)
+        self._rows = RowsByEntity(table["source"].to_numpy(), table["time"].to_numpy(), findings)
         names = ("target", "time", "port", "sent", "failed", "to_us", "to_group")
         blamed = table.select(names).take(self._rows.kept)
         self._flows = {name: blamed[name].to_numpy() for name in names}
-        pairs = source[self._rows.kept].astype(np.int64) << 32 | self._flows["target"]
-        _, first, pair = np.unique(pairs, return_index=True, return_inverse=True)
-        self._flows["is_first"] = self._flows["time"] == self._flows["time"][first][pair]
 
     def __call__(self, findings: list[Finding], period: Period) -> str:
         leading = findings[0]
@@ -54,6 +51,7 @@ class FlowReasons:
         subject = _Subject(
             findings,
             {name: values[kept] for name, values in flows.items()},
+            self._flows["target"][self._rows.before(leading.entity, period)],
             "" if partner is None else self._name(partner),
             f" on port {port}" if port >= 0 else "",
             self._dated,
@@ -93,7 +91,11 @@ def _probe(subject: _Subject) -> str:
 
 
 def _connections(subject: _Subject) -> str:
-    return f"made {len(subject.flows['time']):,} connections to {subject.name}{subject.on_port}"
+    ports, counts = np.unique(subject.flows["port"], return_counts=True)
+    port, on_port = ports[counts.argmax()], subject.on_port
+    if not on_port and port >= 0 and 2 * counts.max() > counts.sum():
+        on_port = f", mostly on port {port}"
+    return f"made {counts.sum():,} connections to {subject.name}{on_port}"
 
 
 def _unanswered(subject: _Subject) -> str:
@@ -119,7 +121,7 @@ def _beacon(subject: _Subject) -> str:
 
 def _lateral(subject: _Subject) -> str:
     flows = subject.flows
-    new = np.unique(flows["target"][flows["is_first"] & flows["to_us"] & ~flows["failed"]])
+    new = np.setdiff1d(flows["target"][flows["to_us"] & ~flows["failed"]], subject.earlier_targets)
     reached = f"reached {len(new):,} internal hosts{subject.on_port} for the first time"
     return reached + _usually(subject)
 

@@ -136,11 +136,9 @@ class _Reason:
         name = self._names[feature]
         if feature >= len(COUNTS):
             return f"had an unusual {name!r} for its history and its partners"
-        started = self._started.during(entity, period)
-        earliest = self._started.during(entity, Period(-np.inf, period.end)).start
-        targets = self._targets[started]
+        targets = self._targets[self._started.during(entity, period)]
         sources = self._sources[self._received.during(entity, period)]
-        new = np.setdiff1d(targets, self._targets[earliest : started.start])
+        new = np.setdiff1d(targets, self._targets[self._started.before(entity, period)])
         in_order_of_counts = targets, sources, np.unique(targets), np.unique(sources), new
         count, usual = len(in_order_of_counts[feature]), round(np.expm1(self._typical[feature]))
         return f"had {counted(name, count)}; a typical entity has {usual:,} a window"
