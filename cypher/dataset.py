@@ -7,10 +7,9 @@ from typing import Any, Literal, NamedTuple
 
 from cypher.client import Client, Statement
 from cypher.errors import InputError
+from cypher.labels import words_for_reports
 from cypher.roles import Roles, parse_roles, role_flags, roles_of_older_dataset
 from cypher.text import query
-
-BENIGN = "benign"
 
 # What Graphwarden computes, and so what no input may be called and no model may see.
 ALGORITHMS = ("pageRank", "betweenness", "coreNumber", "triangles", "community", "component")
@@ -68,7 +67,7 @@ class Dataset:
     # How an attached graph's labels read. Loading stores labels in their final form instead.
     label_values: dict[str, str] = field(default_factory=dict)
     threat_label: str | None = None
-    benign_kinds: list[str] = field(default_factory=list)  # benign unless they have `threat_label`
+    labelled_kinds: list[str] = field(default_factory=list)  # which take none from their events
     events_have_labels: bool = False
     transaction_kinds: list[str] = field(default_factory=list)  # nodes that stand for events
     scored_kinds: list[str] = field(default_factory=list)  # empty for all
@@ -99,6 +98,7 @@ class Dataset:
             if key != "revision"
         }
         properties |= {_camel_case(key): role_flags(getattr(self, key)) for key in _AS_FLAGS}
+        properties |= words_for_reports()
         return query("dataset/save"), {"name": self.name, "properties": properties}
 
 

@@ -103,12 +103,16 @@ class Entities:
     names: Array | None = None  # of hosts, joined by spaces
     label_time: Array | None = None  # when each label became known, or NaN
     score: Array | None = None  # as published, or NaN
+    labelled_kinds: tuple[str, ...] = ()  # which have labels of their own
 
     @property
     def is_scored(self) -> Array:
-        if self.scored_kinds and KIND in self.columns.categories:
-            return self.columns.categories[KIND].isin(list(self.scored_kinds))
-        return np.ones(len(self), bool)
+        return self.is_of(self.scored_kinds) if self.scored_kinds else np.ones(len(self), bool)
+
+    def is_of(self, kinds: Sequence[str]) -> Array:
+        if KIND in self.columns.categories:
+            return self.columns.categories[KIND].isin(list(kinds))
+        return np.full(len(self), bool(kinds))  # there is only one kind
 
     def __len__(self) -> int:
         return len(self.keys)
@@ -221,11 +225,16 @@ class Graph:
         )
 
     def with_labels_from_events(self, among: Array | None = None) -> "Graph":
-        """Give entities, by default the unlabelled, the worst label of the events they start."""
+        """Give entities the worst label of the events that they start.
+
+        By default these are the unlabelled ones, of the kinds without labels of their own: an
+        honest payment does not clear a client who may be a mule.
+        """
         entities = self.entities
         if self.events.label is None or self.undirected:
             return self
-        among = entities.label == UNKNOWN if among is None else among
+        if among is None:
+            among = (entities.label == UNKNOWN) & ~entities.is_of(entities.labelled_kinds)
         derived = np.full_like(entities.label, UNKNOWN)
         np.maximum.at(derived, self.events.source, self.events.label)
         label = np.where(among, derived, entities.label)

@@ -8,7 +8,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from cypher import dataset as datasets
+from cypher import labels
 from cypher.client import Client, Row
 from cypher.dataset import Column, Dataset, TimeKind
 from cypher.errors import InputError
@@ -149,6 +149,7 @@ def _entities(
         centralities=centralities,
         transaction_kinds=tuple(dataset.transaction_kinds),
         scored_kinds=tuple(dataset.scored_kinds),
+        labelled_kinds=tuple(dataset.labelled_kinds),
         label_from_events=_categorical(table["origin"]).isin(["events"]),
     )
     return entities, table["id"].to_numpy()
@@ -284,13 +285,17 @@ def _used(columns: list[Column]) -> list[Column]:
 
 
 def _labels(table: pa.Table, dataset: Dataset) -> tuple[Array, Categorical]:
-    """An analyst may write a label in any case. A threat type keeps its first spelling."""
+    """Return the classes, and their names. A threat type keeps its first spelling."""
     written = _categorical(table["label"])
-    folded = Categorical(written.codes, tuple(value.lower() for value in written.values))
-    known = np.where(folded.isin([datasets.BENIGN]), np.int8(BENIGN), np.int8(THREAT))
-    spellings = {name.lower(): name for name in dataset.threat_types}
-    names = Categorical(written.codes, tuple(spellings.get(name, name) for name in folded.values))
-    return np.where(folded.isin(["", "unknown"]), np.int8(UNKNOWN), known), names
+    spellings = {labels.spelling(name): name for name in dataset.threat_types}
+    meanings = (labels.stored_meaning(value, spellings) for value in written.values)
+    meant = Categorical(written.codes, tuple(meanings))
+    known = np.where(meant.isin([labels.BENIGN]), np.int8(BENIGN), np.int8(THREAT))
+    # Several words may mean one thing, which then has one code.
+    names = Categorical.of(spellings.get(word, word) for word in meant.values)
+    codes = names.codes.astype(written.codes.dtype)[written.codes]
+    classes = np.where(meant.isin([labels.UNKNOWN]), np.int8(UNKNOWN), known)
+    return classes, Categorical(codes, names.values)
 
 
 def _time(table: pa.Table, key: str, kind: TimeKind | None) -> Array | None:

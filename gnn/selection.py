@@ -23,8 +23,7 @@ _ANY_DATE = """CASE
 _ATTACHED_LABEL = """coalesce(
     toStringOrNull(e.{verdict}),
     CASE WHEN $threatLabel IN labels(e) THEN 'threat' END,
-    {own},
-    CASE WHEN any(kind IN $benignKinds WHERE kind IN labels(e)) THEN 'benign' END)"""
+    {own})"""
 
 
 class Selection:
@@ -86,7 +85,6 @@ class Selection:
             "kinds": dataset.entity_kinds,
             "labelValues": dataset.label_values,
             "threatLabel": dataset.threat_label,
-            "benignKinds": dataset.benign_kinds,
         }
 
         def page(request: tuple[str, list[int]]) -> pa.RecordBatch:

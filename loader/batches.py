@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 import pyarrow as pa
 
-from cypher.dataset import BENIGN
+from cypher.labels import BENIGN
 from loader.raw import literal
 from loader.spool import Import, Spool
 

@@ -1,25 +1,25 @@
-"""Reading a label column as `benign`, a threat type, or unknown."""
+"""Reading a label column as `benign`, a threat type, or unknown, and asking where it is unclear."""
 
-import re
-import unicodedata
 from collections import Counter
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 
-from cypher.dataset import BENIGN
+from cypher import labels as words
 from cypher.errors import InputError
-from loader.numbers import MISSING
+from cypher.labels import BENIGN, THREAT, spelling
 from loader.options import LoadOptions
 from loader.raw import RawTable, literal
 
 MAX_LABELS = 1_000
-THREAT = "threat"
 
-_BENIGN_WORDS = {BENIGN, "normal", "legit", "legitimate", "licit", "clean", "good", "ok", "genuine"}
-_NO = {"0", "false", "f", "no", "n"}
-_YES = {"1", "true", "t", "yes", "y"}
-_UNKNOWN = {"", "unknown", "background", "unlabeled", "unlabelled", *MISSING} - {"none"}
-# "not fraud" or "none" could be benign or unknown, but is surely no threat type.
-_NEGATIONS = ("not ", "not_", "not-", "non-", "non_", "non ", "no ", "no_", "nonfraud", "none")
+Refusal = Callable[[str, str], InputError]  # from the value at fault, and the cause
+
+# Where `--benign` names the opposite of one of these words, as in a valid alert, it is a threat.
+_OPPOSITES = {
+    "valid": {"invalid"},
+    "approved": {"rejected", "declined", "denied"},
+    "negative": {"positive"},
+}
+_FAR_COMMONER = 3
 
 
 def label_sql(
@@ -31,26 +31,27 @@ def label_sql(
         f"{cell}, count(*), min(row)",
         f"WHERE {cell} IS NOT NULL GROUP BY 1 ORDER BY 2 DESC, 1 LIMIT {MAX_LABELS + 1}",
     )
-    rows = {value: row for value, _, row in values}
-    labels = interpret(
-        list(rows),
-        options,
-        threat_types,
-        lambda value, cause: raw.error(column, rows[value], value, cause),
-    )
+    first_rows = {value: row for value, _, row in values}
+    sizes = {value: count for value, count, _ in values}
+
+    def refusal(value: str, cause: str) -> InputError:
+        return raw.error(column, first_rows[value], value, cause)
+
+    known_types = list(threat_types)
+    labels = interpret(list(sizes), options, threat_types, refusal)
+    # A known format's own label column holds nothing but benign values and attacks.
+    if column not in raw.layout.roles.values() or raw.layout.format.startswith("table"):
+        ((rows,),) = raw.fetch("count(*)")
+        require_benign_value(labels, sizes, rows, options, known_types, refusal)
     counts: Counter[str] = Counter()
-    for value, count, _ in values:
-        if value in labels:
-            counts[labels[value]] += count
+    for value, label in labels.items():
+        counts[label] += sizes[value]
     cases = " ".join(f"WHEN {literal(old)} THEN {literal(new)}" for old, new in labels.items())
     return f"CASE {cell} {cases} END" if cases else "NULL::VARCHAR", counts
 
 
 def interpret(
-    values: list[str],
-    options: LoadOptions,
-    threat_types: list[str],
-    refusal: Callable[[str, str], InputError],
+    values: list[str], options: LoadOptions, threat_types: list[str], refusal: Refusal
 ) -> dict[str, str]:
     """Map the values, commonest first, that are labels. New types join `threat_types`."""
     if len(values) > MAX_LABELS:
@@ -59,55 +60,75 @@ def interpret(
             f"and over {MAX_LABELS:,} other values, so it is no label. Name the right one, or "
             "leave this one out with --ignore.",
         )
-    said_benign, said_unknown = set(map(_key, options.benign)), set(map(_key, options.unknown))
-    benign = said_benign | (_BENIGN_WORDS | (set() if said_benign else _NO)) - said_unknown
-    unknown = (said_unknown | _UNKNOWN) - benign
-    keys = {value: _key(value) for value in values if _key(value) not in unknown}
-    distinct = set(keys.values())
-    for value, key in keys.items():
-        if key not in benign and not said_benign and _is_ambiguous(key, distinct):
-            raise refusal(
-                value,
-                f"and its values ({', '.join(sorted(distinct)[:8])}) do not say which is benign. "
-                "Name it with --benign VALUE, and any that means no label with --unknown VALUE.",
-            )
+    said_benign = set(map(spelling, options.benign))
+    said_unknown = set(map(spelling, options.unknown))
+    overruled = {word for word, opposites in _OPPOSITES.items() if opposites & said_benign}
+    usual = (words.BENIGN_WORDS - overruled) if said_benign else (words.BENIGN_WORDS | words.NO)
+    benign = said_benign | (usual - said_unknown)
+    unknown = (said_unknown | words.UNKNOWN_WORDS) - benign
+    spelt = {value: spelling(value) for value in values if spelling(value) not in unknown}
+    distinct = set(spelt.values())
+    for value, word in spelt.items():
+        if word not in benign and _is_ambiguous(word, distinct, bool(said_benign)):
+            raise refusal(value, _which_is_benign(distinct))
     return {
-        value: BENIGN if key in benign else _threat_type(value, threat_types)
-        for value, key in keys.items()
+        value: BENIGN if word in benign else _threat_type(value, threat_types)
+        for value, word in spelt.items()
     }
 
 
-def _key(value: str) -> str:
-    """Return one spelling for values that agree: `1.0` and `+1`, `Fraud.` and `fraud`."""
-    key = _tidy(value).casefold()
-    return f"{float(key):.15g}" if _is_number(key) else key
+def require_benign_value(
+    labels: Mapping[str, str],
+    sizes: Mapping[str, int],
+    rows: int,
+    options: LoadOptions,
+    known_types: list[str],
+    refusal: Refusal,
+) -> None:
+    """Refuse a table whose benign value we may be about to take for a threat, such as `settled`.
+
+    `labels` is from `interpret`, and `sizes` counts each value. A list of plain threats passes.
+    """
+    if options.benign or BENIGN in labels.values():
+        return
+    strange = [
+        value
+        for value, label in labels.items()
+        if label not in known_types and not words.sounds_hostile(spelling(value))
+    ]
+    threats, doubtful = (sum(sizes[value] for value in values) for values in (labels, strange))
+    plain = threats - doubtful
+    if strange and (2 * threats > rows or 0 < _FAR_COMMONER * plain < doubtful):
+        cause = _which_is_benign(set(map(spelling, labels)))
+        raise refusal(strange[0], f"{cause} If all are threats, say --benign benign.")
 
 
-def _tidy(value: str) -> str:
-    visible = re.sub(r"\x1b\[[\d;]*m|\x00", "", value)  # terminal colours, and padding
-    return unicodedata.normalize("NFKC", visible).strip().rstrip(".")
+def _which_is_benign(distinct: set[str]) -> str:
+    return (
+        f"and its values ({', '.join(sorted(distinct)[:8])}) do not say which is benign. "
+        "Name it with --benign VALUE, and any that means no label with --unknown VALUE."
+    )
 
 
-def _is_number(key: str) -> bool:
-    return key.lstrip("+-").replace(".", "", 1).isdecimal() and key[1:2] not in ("+", "-")
-
-
-def _is_ambiguous(key: str, keys: set[str]) -> bool:
-    if _is_number(key):
-        return key != "1" and not ("0" in keys and key.isdecimal())
-    return key.startswith(_NEGATIONS)
+def _is_ambiguous(word: str, distinct: set[str], is_benign_named: bool) -> bool:
+    if is_benign_named:
+        return word == "none"
+    if words.is_number(word):
+        return word != "1" and not ("0" in distinct and word.isdecimal())
+    return word.startswith(words.NEGATIONS)
 
 
 def _threat_type(value: str, threat_types: list[str]) -> str:
-    key = _key(value)
-    if key in _YES | _NO | {"-1"}:
+    word = spelling(value)
+    # No type may be a word that `stored_meaning` would read as something else.
+    if word == "-1" or words.stored_meaning(value, [word]) != word:
         name = THREAT
-    elif _is_number(key):
-        name = f"{THREAT} {key}"
+    elif words.is_number(word):
+        name = f"{THREAT} {word}"
     else:
-        name = _tidy(value)
+        name = words.tidied(value)
     for known in threat_types:
-        if _key(known) == _key(name):
+        if spelling(known) == spelling(name):
             return known
     threat_types.append(name)
     return name

@@ -8,23 +8,20 @@ from typing import Any, NamedTuple
 
 from cypher import guest
 from cypher.client import Client
-from cypher.dataset import BENIGN, Dataset, new_id, no_entity
+from cypher.dataset import Dataset, new_id, no_entity
 from cypher.errors import GraphwardenError, InputError
+from cypher.labels import BENIGN, UNKNOWN
 from cypher.paging import pages
 from cypher.scratch import scratch
 from cypher.text import query
 from loader import sources
 from loader.formats import table
 from loader.ids import id_sql, one_spelling
-from loader.labels import THREAT, interpret
+from loader.labels import interpret
 from loader.options import LoadOptions
-from loader.raw import Holds, find_column, fold
+from loader.raw import Holds, find_column
 from loader.staging import stage
 
-UNKNOWN = "unknown"
-_JARGON = dict.fromkeys(["falsepositive", "falsealarm", "fp", "cleared", "safe"], BENIGN)
-_JARGON |= dict.fromkeys(["truepositive", "tp", "confirmed"], THREAT)
-_JARGON |= dict.fromkeys(["unsure", "undecided", "pending", "open", "maybe"], UNKNOWN)
 _COLUMNS = {"id": ["entityId", "id"], "verdict": ["verdict", "label"], "by": ["by", "analyst"]}
 
 
@@ -119,7 +116,7 @@ def _meaning(dataset: Dataset, verdict: Verdict) -> str:
             "the type of the threat."
         )
 
-    word = _JARGON.get(fold(verdict.verdict).replace("-", ""), verdict.verdict)
+    word = verdict.verdict
     meaning = interpret([word], LoadOptions(), [*dataset.threat_types], refusal).get(word, UNKNOWN)
     is_new_type = meaning not in (BENIGN, UNKNOWN, *dataset.threat_types)
     if is_new_type and difflib.get_close_matches(meaning.lower(), [BENIGN, UNKNOWN], cutoff=0.75):

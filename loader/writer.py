@@ -10,8 +10,9 @@ import pyarrow.compute as pc
 from neo4j.exceptions import ConstraintError
 
 from cypher.client import Client, Statement
-from cypher.dataset import BENIGN, Column, TimeKind
+from cypher.dataset import Column, TimeKind
 from cypher.errors import GraphwardenError
+from cypher.labels import BENIGN
 from cypher.paging import in_parallel, pages
 from cypher.progress import tracked
 from cypher.text import query, quote

@@ -78,7 +78,7 @@ REFUSED = {
     "point": (changed(",", ";", "12.5", "12", "1300.25", "1.300"), "--decimal"),
     "labels 1 and 2": (changed("benign", "1", "fraud", "2"), "--benign"),
     "labels -1 and 1": (changed("benign", "-1", "fraud", "+1"), "--benign"),
-    "negated label": (changed("benign", "not fraud"), "--benign"),
+    "negated label": (changed("benign", "not sure"), "--benign"),
     "joined files": (CLEAN + CLEAN, "data row 4: column 'source' holds 'source', which repeats"),
     "other names": (changed("source", "payer"), "has no column 'source'. Its columns are 'payer'"),
     "empty": ("", "the file is empty"),

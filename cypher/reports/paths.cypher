@@ -3,10 +3,13 @@
 // :param {dataset: 'demo', entityId: '10.0.0.1', limit: 25}
 MATCH (d:Dataset {name: $dataset})
 MATCH (asset:Entity {dataset: $dataset, entityId: $entityId})
-CALL () {
-  MATCH (e:Entity {dataset: $dataset}) WHERE e.threatScore IS NOT NULL
+CALL (d) {
+  MATCH (e:Entity {dataset: $dataset})
+  WHERE e.threatScore IS NOT NULL AND e.unflaggedBecause IS NULL
   WITH e ORDER BY e.dataset DESC, e.threatScore DESC LIMIT 200
-  WHERE e:Flagged OR toLower(coalesce(e.knownLabel, CASE WHEN e.importId IS NOT NULL THEN e.label END)) <> 'benign'
+  WHERE e:Flagged
+    OR NOT toLower(toString(coalesce(e.knownLabel, CASE WHEN e.importId IS NOT NULL THEN e.label END)))
+      IN coalesce(d.benignLabels, ['benign']) + coalesce(d.unknownLabels, ['unknown'])
   RETURN e
   UNION
   MATCH (:ThreatType {dataset: $dataset})<-[:CLASSIFIED_AS]-(e) RETURN e LIMIT 200

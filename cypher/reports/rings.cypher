@@ -40,6 +40,8 @@ CALL (d, members) {
   RETURN events, CASE WHEN amounts > 0 THEN total END AS moneyMoved
 }
 RETURN ring, size(members) AS size,
-       size([e IN members WHERE toLower(coalesce(e.knownLabel, CASE WHEN e.importId IS NOT NULL THEN e.label END)) <> 'benign']) AS knownThreats,
+       size([e IN members
+             WHERE NOT toLower(toString(coalesce(e.knownLabel, CASE WHEN e.importId IS NOT NULL THEN e.label END)))
+               IN coalesce(d.benignLabels, ['benign']) + coalesce(d.unknownLabels, ['unknown'])]) AS knownThreats,
        events, moneyMoved, sharedIdentifiers, [e IN members | e.entityId] AS members
 ORDER BY ring;

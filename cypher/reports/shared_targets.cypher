@@ -2,8 +2,9 @@
 // :param {dataset: 'demo', limit: 25}
 MATCH (d:Dataset {name: $dataset})
 MATCH (e:Entity {dataset: $dataset})
-WITH d, e, coalesce(e.knownLabel, CASE WHEN e.importId IS NOT NULL THEN e.label END) AS known
-WHERE toLower(known) <> 'benign' OR (known IS NULL AND e:Flagged)
+WITH d, e, toString(coalesce(e.knownLabel, CASE WHEN e.importId IS NOT NULL THEN e.label END)) AS label
+WITH d, e, CASE WHEN NOT toLower(label) IN coalesce(d.unknownLabels, ['unknown']) THEN label END AS known
+WHERE NOT toLower(known) IN coalesce(d.benignLabels, ['benign']) OR (known IS NULL AND e:Flagged)
 MATCH (e)-[event]->(target:Entity) WHERE type(event) IN d.eventTypes
 WITH coalesce(known, e.predictedType, 'threat') AS threatType, target,
      collect(DISTINCT e.entityId) AS attackers, count(*) AS events

@@ -7,6 +7,7 @@ import numpy as np
 from gnn.features.encoding import Vocabulary
 from gnn.features.event_statistics import EventStatistics
 from gnn.features.feature import LARGEST, Feature
+from gnn.features.sharing import sharing
 from gnn.features.ties import Ties
 from gnn.graph import Array, Graph
 
@@ -28,6 +29,7 @@ def profile(
         yield Feature(name, _CENTRALITIES[name], name), values
     yield next(running)
     yield from ties.features.items()
+    yield from sharing(graph).items()
     for name, values in entities.columns.numbers.items():
         key = f"own {name}"
         yield Feature(key, name, key, column=name), values.clip(-LARGEST, LARGEST)

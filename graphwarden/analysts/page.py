@@ -12,6 +12,7 @@ from cypher import dataset as datasets
 from cypher.client import Row
 from cypher.dataset import Dataset
 from cypher.errors import InputError
+from cypher.labels import BENIGN, UNKNOWN, stored_meaning
 from cypher.text import query
 from gnn.options import FIGURES, TASKS
 from graphwarden.analysts import palette
@@ -85,7 +86,8 @@ def _node(node: Node, prefix: str, colours: dict[str, str]) -> Row:
     }
     known = node.get(f"{prefix}knownLabel") or ("importId" in node and node.get("label"))
     colour = colours[kinds[0]] if kinds else palette.PLAIN
-    colour = palette.THREAT_TYPE if known and known != datasets.BENIGN else colour
+    if known and stored_meaning(str(known), ()) not in (BENIGN, UNKNOWN):
+        colour = palette.THREAT_TYPE
     return {
         "name": node[f"{prefix}entityId"],
         "colour": palette.FLAGGED if f"{prefix}Flagged" in node.labels else colour,

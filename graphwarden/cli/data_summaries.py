@@ -79,7 +79,6 @@ def attach(result: Result) -> Iterator[str]:
             "time": [result["time"]] if result["time"] else [],
             "roles": [_roles(result["roles"])] if result.get("roles") else [],
             "labels": _counted(result["labels"]),
-            "benign unless marked": result["unmarkedAreBenign"],
             "read as events between two parties": result["transactions"],
             "scored": result["scored"],
             "numbers": result["numbers"],

@@ -1,5 +1,6 @@
 """Working out the `:Dataset` mapping of a user's own labels, types and properties."""
 
+from collections import Counter
 from dataclasses import dataclass, field, replace
 from datetime import datetime
 
@@ -29,6 +30,12 @@ class Mapping:
 
 def value_types(sample: Row) -> set[str]:
     return {name.removesuffix(" NOT NULL") for name in sample["types"]}
+
+
+def our_properties(client: Client, *more_prefixes: str) -> set[str]:
+    """Return the names that attached datasets have given to the user's nodes."""
+    prefixes = {row["prefix"] for row in client.read(query("dataset/list")) if row["attached"]}
+    return {prefix + name for prefix in {*prefixes, *more_prefixes} for name in ENTITY_PROPERTIES}
 
 
 def read_mapping(client: Client, name: str, options: AttachOptions) -> Mapping:
@@ -69,9 +76,8 @@ def read_mapping(client: Client, name: str, options: AttachOptions) -> Mapping:
             f"--label-time {options.label_time}: must be on nodes, and hold the same kind of time "
             "as --time."
         )
-    prefixes = {row["prefix"] for row in client.read(query("dataset/list")) if row["attached"]}
     unused = {options.time, options.label, options.label_time, *options.ignore}
-    ours = {prefix + own for prefix in {*prefixes, options.prefix} for own in ENTITY_PROPERTIES}
+    ours = our_properties(client, options.prefix)
     dataset.entity_columns = _columns(on_entities, unused | ours | set(keys.values()))
     dataset.event_columns = _columns(on_events, unused | ours)
     _read_labels(client, mapping, options, marked)
@@ -213,28 +219,43 @@ def _read_labels(
     labelled = [kind for kind, count in marked.items() if count]
     if options.threat_label:
         mapping.labels[options.threat_label] = sum(marked.values())
-    if options.label is None:
-        dataset.benign_kinds = labelled
-    else:
-        rows = client.read(
-            query(
-                "attach/label_values",
-                labels=dataset.entity_kinds,
-                types=dataset.event_types,
-                label=options.label,
-            ),
-            kinds=dataset.entity_kinds,
-            most=100 * labels.MAX_LABELS,
-        )
-        dataset.label_values = labels.interpret(
-            list(dict.fromkeys(row["value"] for row in rows)),
-            LoadOptions(benign=options.benign, unknown=options.unknown),
-            dataset.threat_types,
-            lambda value, cause: InputError(f"--label {options.label}: holds {value!r}, {cause}"),
-        )
-        for row in rows:
-            if label := dataset.label_values.get(row["value"]):
-                mapping.labels[label] = mapping.labels.get(label, 0) + row["count"]
-                dataset.events_have_labels |= row["kind"] is None
-                labelled += [row["kind"]] if row["kind"] else []
-    dataset.scored_kinds = options.score or list(dict.fromkeys(labelled))
+    if options.label is not None:
+        labelled += _read_label_values(client, mapping, options.label, options)
+    dataset.labelled_kinds = list(dict.fromkeys(labelled))
+    dataset.scored_kinds = options.score or list(dataset.labelled_kinds)
+
+
+def _read_label_values(
+    client: Client, mapping: Mapping, name: str, options: AttachOptions
+) -> list[str]:
+    """Work out what the values of the property `name` mean, and return the kinds that have any."""
+    dataset = mapping.dataset
+    rows = client.read(
+        query(
+            "attach/label_values",
+            labels=dataset.entity_kinds,
+            types=dataset.event_types,
+            label=name,
+        ),
+        kinds=dataset.entity_kinds,
+        most=100 * labels.MAX_LABELS,
+    )
+    sizes: Counter[str] = Counter()
+    for row in rows:
+        sizes[row["value"]] += row["count"]
+
+    def refusal(value: str, cause: str) -> InputError:
+        return InputError(f"--label {name}: holds {value!r}, {cause}")
+
+    said = LoadOptions(benign=options.benign, unknown=options.unknown)
+    dataset.label_values = labels.interpret(list(sizes), said, dataset.threat_types, refusal)
+    rows = [row for row in rows if row["value"] in dataset.label_values]
+    kinds = list(dict.fromkeys(row["kind"] for row in rows))  # None for relationships
+    events = sum(mapping.relationships.values())
+    holders = sum(mapping.nodes.get(kind, events) for kind in kinds)
+    labels.require_benign_value(dataset.label_values, sizes, holders, said, [], refusal)
+    for row in rows:
+        label = dataset.label_values[row["value"]]
+        mapping.labels[label] = mapping.labels.get(label, 0) + row["count"]
+    dataset.events_have_labels = None in kinds
+    return [kind for kind in kinds if kind]

@@ -153,7 +153,6 @@ def _describe(mapping: Mapping, newcomers: int) -> dict[str, Any]:
         "relationships": mapping.relationships,
         "time": dataset.time_property,
         "labels": mapping.labels,
-        "unmarkedAreBenign": dataset.benign_kinds,
         "scored": dataset.scored_kinds,
         "transactions": dataset.transaction_kinds,
         "numbers": [column.name for column in every if column.use == "number"],

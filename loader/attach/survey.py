@@ -6,7 +6,7 @@ from typing import Any
 
 from cypher.client import Client, Row
 from cypher.text import query
-from loader.attach.mapping import DATE_TYPES, NUMBER_TYPES, value_types
+from loader.attach.mapping import DATE_TYPES, NUMBER_TYPES, our_properties, value_types
 from loader.formats.facts import OUR_LABELS, OUR_TYPES
 
 _KEY = re.compile(r"(?i:.*id|number|name|e-?mail|address|key)")
@@ -18,10 +18,12 @@ def survey(client: Client) -> dict[str, Any]:
     (names,) = client.read(query("attach/names"))
     nodes: dict[str, list[Row]] = {}
     counts: dict[str, int] = {}
+    ours = our_properties(client)
     for label in set(names["labels"]) - (OUR_LABELS - {"Entity"}):
         counts[label] = client.read(query("attach/node_count", label=label), also=None)[0]["count"]
         if counts[label]:
-            nodes[label] = client.read(query("attach/node_sample", label=label))
+            samples = client.read(query("attach/node_sample", label=label))
+            nodes[label] = [sample for sample in samples if sample["name"] not in ours]
     nodes = dict(sorted(nodes.items(), key=lambda item: (-counts[item[0]], item[0])))
     relationships: dict[str, list[Row]] = {}
     totals: dict[str, int] = {}

@@ -1,4 +1,5 @@
 // Mirrors the entities' labels as relationships, for browsing.
+OPTIONAL MATCH (d:Dataset {name: $dataset})  // which a first load creates last
 UNWIND $keys AS key
 MATCH (e:Entity {dataset: $dataset, entityId: key})
 CALL (e) {
@@ -6,6 +7,7 @@ CALL (e) {
   WHERE t.name <> coalesce(e.label, '')
   DELETE stale
 }
-WITH e WHERE e.label <> 'benign'
+WITH d, e
+WHERE NOT toLower(toString(e.label)) IN coalesce(d.benignLabels + d.unknownLabels, ['benign'])
 MERGE (t:ThreatType {dataset: $dataset, name: e.label})
 MERGE (e)-[:CLASSIFIED_AS]->(t)
