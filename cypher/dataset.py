@@ -19,7 +19,7 @@ ENTITY_PROPERTIES = (
     *("dataset", "entityId", "verdict", "wasEntity", *FEATURES),
     *("threatScore", "previousScore", "predictedType", "reasons", "flaggedSince"),
     *("forecastRisk", "forecastRole", "anomalyScore", "threatEmbedding"),
-    *("knownLabel", "ring", "flaggedEvents"),
+    *("knownLabel", "ring", "flaggedEvents", "unflaggedBecause"),
 )
 EVENT_PROPERTIES = ("threatScore", "predictedType")
 

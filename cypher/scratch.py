@@ -41,3 +41,5 @@ def scratch(
                     f"{work} failed: {str(error).splitlines()[0]}. Take fewer rows or columns at "
                     "once, or point TMPDIR at a disk with more room."
                 ) from error
+            finally:
+                db.interrupt()  # closing would wait for a query that DuckDB's threads still run

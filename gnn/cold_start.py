@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from gnn.ensemble import Blend, simplest_good
+from gnn.ensemble import Blend, Unlabelled, simplest_good
 from gnn.graph import Array
 
 _LEAST_PER_CLASS = 5  # in a group's validation examples
@@ -25,7 +25,7 @@ class ColdStart:
         checked: tuple[Array, Array],
         members: dict[str, Array],
         rival: Array,
-        unlabelled_weight: float | None,
+        unlabelled: Unlabelled | None,
     ) -> "ColdStart":
         """`rival` is the blend's chance that each checked example is labelled as a threat."""
         x, truth = checked
@@ -43,10 +43,10 @@ class ColdStart:
             return ColdStart(young, [], [], 0)
         regression = LogisticRegression(C=0.1, solver="newton-cholesky")
         logits = regression.fit(taught[0][drawn], taught[1][drawn]).decision_function(x)
-        scaling = Blend.choose(logits, logits, truth, unlabelled_weight, [0])
+        scaling = Blend.choose(logits, logits, truth, unlabelled, [0])
         chances = np.stack([rival, scaling.labelled_share * scaling.probability(logits, logits)])
         costs = -np.log(np.where(truth, chances, 1 - chances).clip(min=1e-9))
-        costs *= np.where(truth, 1, unlabelled_weight or 1)
+        costs *= np.where(truth, 1, unlabelled.weight if unlabelled else 1)
         return ColdStart(
             young,
             [name for name, own in judged.items() if simplest_good(list(costs[:, own]))],

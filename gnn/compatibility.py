@@ -26,6 +26,11 @@ def describe(dataset: Dataset, task: str) -> dict[str, Any]:
     }
 
 
+def can_read(model: Model, dataset: Dataset) -> bool:
+    needed, present = model.settings["reads"], describe(dataset, model.task)
+    return needed["events"] == present["events"] and {*needed["columns"]} <= {*present["columns"]}
+
+
 def check(model: Model, dataset: Dataset, origin: str) -> None:
     needed, present = model.settings["reads"], describe(dataset, model.task)
     subject = f"The {model.task} model of dataset {origin!r}"

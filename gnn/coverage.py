@@ -9,6 +9,7 @@ from gnn.trees import Trees
 
 SUSPECT_SHARE = 1 / 3  # of the undecided entities. A longer queue says that labels may mislead
 SAMPLE = 4_000
+_LEAST_ODDS = 0.5
 _LEFT_OUT = 0.01  # of the labelled entities
 
 
@@ -28,6 +29,9 @@ class Coverage:
         fair = np.log(len(taught) / len(undecided))
         return Coverage(trees, float(min(np.quantile(trees.logits(held_out), _LEFT_OUT), fair)))
 
-    def discount(self, x: Array) -> Array:
-        """Return a factor up to 1: the odds of having a label, relative to those at the floor."""
+    def odds(self, x: Array) -> Array:
+        """Return each entity's odds of having a label, relative to those at the floor, up to 1."""
         return np.asarray(np.exp((self.trees.logits(x) - self.floor).clip(max=0)))
+
+    def covers(self, x: Array) -> Array:
+        return self.odds(x) >= _LEAST_ODDS

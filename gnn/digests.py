@@ -25,9 +25,14 @@ def _(scores: EntityScores, pulled: Pulled) -> dict[str, Any]:
     if scores.predicted_type:
         columns["predictedType"] = scores.predicted_type[top].text()
     columns["reason"] = [next(iter(reasons or ()), "") for reasons in scores.reasons[top]]
+    kept_out = scores.excluded[scores.excluded.codes > 0].text()
     return {
         "scored": int((~np.isnan(scores.score)).sum()),
-        "undecided": len(scores.queue),
+        "undecided": scores.undecided,
+        "unflagged": {
+            reason: int(count)
+            for reason, count in zip(*np.unique(kept_out, return_counts=True), strict=True)
+        },
         "flagged": int(scores.flagged.sum()),
         "lowestFlagged": float(scores.score[scores.flagged].min())
         if scores.flagged.any()

@@ -2,9 +2,10 @@
 
 from collections.abc import Iterable
 from dataclasses import dataclass, replace
+from typing import NamedTuple
 
 import numpy as np
-from scipy.optimize import minimize
+from scipy.optimize import brentq, minimize
 from scipy.special import entr, expit, log_expit
 
 from gnn.graph import Array
@@ -12,10 +13,19 @@ from gnn.metrics import best_threshold
 
 # Blends come first, so that they win near ties.
 NETWORK_SHARES = (0.5, 0.25, 0.75, 0.0, 1.0)
+LABELLED_SHARES = (0.01, 0.99)  # the least and the most, of all threats
 # How far the slope and the intercept usually move. Dividing out the labelled share takes more.
 _USUAL_CHANGE, _CHANGE_WITH_UNLABELLED = 0.3, 3
+_CHANGE_IN_REFIT = 0.5  # of the intercept
 _SLACK = 0.01  # of the labels' entropy: a smaller gain is no reason to leave an even blend
 _LEAST_SLOPE = 1e-3  # models that found nothing keep their order, at the base rate
+
+
+class Unlabelled(NamedTuple):
+    """Says that the benign examples are really unlabelled entities, among which threats hide."""
+
+    weight: float  # how many entities each stands for
+    labelled_share: tuple[float, float] = LABELLED_SHARES  # of all threats, at least and at most
 
 
 @dataclass(frozen=True)
@@ -33,26 +43,52 @@ class Blend:
         network: Array,
         trees: Array,
         truth: Array,
-        unlabelled_weight: float | None = None,
+        unlabelled: Unlabelled | None = None,
         shares: Iterable[float] = NETWORK_SHARES,
     ) -> "Blend":
         """Pick the share, with Platt's scaling, that makes the validation labels likeliest.
 
-        With `unlabelled_weight`, each 0 in `truth` stands for that many unlabelled entities. Even a
-        sure threat is then labelled only with some chance, which is fitted too (Elkan and Noto,
-        2008) and divided out.
+        Among `unlabelled` entities, even a sure threat is labelled only with some chance. That is
+        fitted too (Elkan and Noto, 2008), and divided out.
         """
-        weight = np.where(truth, 1, unlabelled_weight or 1)
-        shift = -float(np.log(unlabelled_weight or 1))  # the models saw too few of the unlabelled
+        benign_weight = unlabelled.weight if unlabelled else 1
+        weight = np.where(truth, 1, benign_weight)
+        shift = -float(np.log(benign_weight))  # the models saw too few of the unlabelled
         fits = [
-            _calibrated(
-                mix, mix.logits(network, trees), truth, weight, shift, bool(unlabelled_weight)
-            )
+            _calibrated(mix, mix.logits(network, trees), truth, weight, shift, unlabelled)
             for mix in map(Blend, shares)
         ]
         slack = _SLACK * entr([truth.mean(), 1 - truth.mean()]).sum()
         blend = fits[simplest_good([costs for costs, _ in fits], slack)][1]
-        return replace(blend, threshold=best_threshold(truth, blend.probability(network, trees)))
+        threshold = best_threshold(
+            truth,
+            blend.probability(network, trees),
+            unlabelled_weight=benign_weight,
+            labelled_share=blend.labelled_share,
+        )
+        # Hidden threats among the examples push it up, but even odds are always worth a look.
+        return replace(blend, threshold=min(threshold, 0.5) if unlabelled else threshold)
+
+    def recalibrated(self, network: Array, trees: Array, truth: Array) -> "Blend":
+        """Adjust the level to refitted models, on examples that they did not learn from.
+
+        The slope stays: it allows for the time that passes after training, which they cannot show.
+        """
+        logits = self.logits(network, trees)
+
+        def gradient(shift: float) -> float:
+            return float((expit(logits + shift) - truth).sum() + shift / _CHANGE_IN_REFIT**2)
+
+        reach = len(truth) * _CHANGE_IN_REFIT**2 + 1
+        return replace(self, intercept=self.intercept + float(brentq(gradient, -reach, reach)))
+
+    def for_refit(self, calibrated_at: float, refitted_at: float) -> "Blend":
+        """Undo a change in the odds of a threat between the training examples and the refit's.
+
+        The refitted models have learned the new odds, and the scaling would add them again.
+        """
+        shift = self.slope * float(np.log(refitted_at / calibrated_at))
+        return replace(self, intercept=self.intercept - shift)
 
     def logits(self, network: Array, trees: Array) -> Array:
         mixed = self.network_share * network.astype(np.float64) + (1 - self.network_share) * trees
@@ -65,7 +101,12 @@ class Blend:
 def platt(logits: Array, truth: Array, weight: Array | None = None, shift: float = 0) -> Blend:
     """Calibrate one model, whose logits are probably about right after adding `shift`."""
     weight = np.ones(len(truth)) if weight is None else weight
-    return _calibrated(Blend(0), logits, truth, weight, shift, has_unlabelled=False)[1]
+    return _calibrated(Blend(0), logits, truth, weight, shift, None)[1]
+
+
+def threat_odds(truth: Array) -> float:
+    benign, threats = np.bincount(truth, minlength=2)
+    return float(threats / benign)
 
 
 def simplest_good(costs: list[Array], slack: float = 0) -> int:
@@ -77,10 +118,15 @@ def simplest_good(costs: list[Array], slack: float = 0) -> int:
 
 
 def _calibrated(
-    blend: Blend, logits: Array, truth: Array, weight: Array, shift: float, has_unlabelled: bool
+    blend: Blend,
+    logits: Array,
+    truth: Array,
+    weight: Array,
+    shift: float,
+    unlabelled: Unlabelled | None,
 ) -> tuple[Array, Blend]:
     """Return each example's cost too."""
-    mixed, is_threat = logits + shift, truth == 1
+    mixed, is_threat, has_unlabelled = logits + shift, truth == 1, unlabelled is not None
 
     def costs(values: Array) -> tuple[Array, Array]:
         slope, intercept, share = values
@@ -101,7 +147,11 @@ def _calibrated(
 
     usual = _CHANGE_WITH_UNLABELLED if has_unlabelled else _USUAL_CHANGE
     start = [1, 0, 0.7]
-    bounds = [(_LEAST_SLOPE, None), (None, None), (0.01, 0.99) if has_unlabelled else (1, 1)]
+    bounds = [
+        (_LEAST_SLOPE, None),
+        (None, None),
+        unlabelled.labelled_share if unlabelled else (1, 1),
+    ]
     best = minimize(total, start, jac=True, bounds=bounds, method="L-BFGS-B")
     slope, intercept, share = best.x.tolist()
     intercept += float(slope * shift)

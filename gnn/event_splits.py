@@ -18,8 +18,7 @@ def split_events(events: Events, at_random: bool, seed: int) -> tuple[Split, lis
     assert label is not None and names is not None
     rows = np.flatnonzero(label != UNKNOWN)
     notes: list[str] = []
-    # Codes follow the order in which types were met, which the split must not.
-    types = np.unique(names.values, return_inverse=True)[1][names.codes]
+    types = names.sorted_codes()
     if known is None or at_random:
         return splits.at_random(rows, types, seed, _RANDOM_SHARES), notes
     parts = splits.by_time(rows, known, np.quantile(known[rows], splits.SHARES, method="lower"))

@@ -52,6 +52,10 @@ class Categorical:
         used, codes = np.unique(self.codes, return_inverse=True)
         return Categorical(codes, tuple(self.values[code] for code in used))
 
+    def sorted_codes(self) -> Array:
+        """Return codes that follow the values' names, and not the order in which they were met."""
+        return np.asarray(np.unique(self.values, return_inverse=True)[1][self.codes])
+
     def isin(self, wanted: list[str]) -> Array:
         return np.array([value in wanted for value in self.values], bool)[self.codes]
 
@@ -102,7 +106,8 @@ class Entities:
     label_name: Categorical | None = None  # which names the type of each threat
     names: Array | None = None  # of hosts, joined by spaces
     label_time: Array | None = None  # when each label became known, or NaN
-    score: Array | None = None  # as published, or NaN
+    score: Array | None = None  # as published, or NaN, also where it is kept out of the queue
+    is_flagged: Array | None = None  # as published
     labelled_kinds: tuple[str, ...] = ()  # which have labels of their own
 
     @property
@@ -135,6 +140,7 @@ class Events:
     label_name: Categorical | None = None
     score: Array | None = None  # as published, or NaN
     position: Array | None = None  # among all the events that were pulled
+    arrival: Array | None = None  # its import and its row there, as one number
 
     def __len__(self) -> int:
         return len(self.source)

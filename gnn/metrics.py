@@ -15,15 +15,17 @@ def auprc(truth: Array, score: Array, weight: Array | None = None) -> float:
     return float(metrics.average_precision_score(truth, score, sample_weight=weight))
 
 
-def classification(truth: Array, score: Array, threshold: float) -> dict[str, Any]:
+def classification(truth: Array, score: Array, threshold: float, weight: Array) -> dict[str, Any]:
+    """`weight` says how many entities each example stands for."""
     by_class = metrics.precision_recall_fscore_support(
-        truth, score >= threshold, labels=[0, 1], zero_division=0
+        truth, score >= threshold, labels=[0, 1], zero_division=0, sample_weight=weight
     )
     return {
-        "auprc": auprc(truth, score),
+        "auprc": auprc(truth, score, weight),
         "rocAuc": float(metrics.roc_auc_score(truth, score)),
+        "falseAlarmRate": float(np.mean(score[truth == 0] >= threshold)),
         "classes": {
-            name: {"precision": precision, "recall": recall, "f1": f1, "support": int(support)}
+            name: {"precision": precision, "recall": recall, "f1": f1, "support": round(support)}
             for name, (precision, recall, f1, support) in zip(
                 ("benign", "threat"), np.transpose(by_class).tolist(), strict=True
             )
@@ -89,16 +91,24 @@ def _share(part: float, rest: float) -> float | None:
     return float(part / (part + rest)) if part + rest else None
 
 
-def best_threshold(truth: Array, score: Array, *, macro: bool = False) -> float:
+def best_threshold(
+    truth: Array,
+    score: Array,
+    *,
+    macro: bool = False,
+    unlabelled_weight: float = 1,
+    labelled_share: float = 1,
+) -> float:
     """Return the threshold with the best F1, halfway between the scores on its two sides.
 
-    With `macro`, both classes' F1 count, and even odds win a tie.
+    With `macro`, both classes' F1 count, and even odds win a tie. Where each 0 in `truth` stands
+    for some unlabelled entities, the threats that hide among them count as found or missed too.
     """
     false_rate, recall, thresholds = metrics.roc_curve(truth, score, drop_intermediate=False)
     threats, benign = truth.sum(), len(truth) - truth.sum()
     found, cleared = recall * threats, (1 - false_rate) * benign
-    errors = len(truth) - found - cleared
-    f1 = found / (found + errors / 2) + macro * cleared / (cleared + errors / 2)
+    alerts, errors = found + unlabelled_weight * (benign - cleared), len(truth) - found - cleared
+    f1 = 2 * found / (alerts + threats / labelled_share) + macro * cleared / (cleared + errors / 2)
     best = 1 + int(np.argmax(f1[1:]))
     upper, lower = thresholds[best], thresholds[min(best + 1, len(thresholds) - 1)]
     return 0.5 if macro and lower < 0.5 <= upper else float((lower + upper) / 2)

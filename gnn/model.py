@@ -8,9 +8,9 @@ import numpy as np
 import safetensors.numpy
 
 from cypher.errors import GraphwardenError
-from gnn.graph import Array
+from gnn.graph import Array, Graph
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 _SETTINGS = "settings.json"
 
 
@@ -38,8 +38,29 @@ class Model:
 
 
 @dataclass(frozen=True)
+class HeldOut:
+    """How the evaluated model scored the items that it had not learned from."""
+
+    truth: Array  # of the test part
+    score: Array
+    validation_truth: Array
+    validation_score: Array
+
+
+@dataclass(frozen=True)
 class Trained:
     """A model refitted on all the data, and the held-out figures of its evaluation."""
 
     model: Model
     metrics: dict[str, Any]  # its "charts" are stored apart
+    beats_chance: bool = True
+
+
+@dataclass(frozen=True)
+class Unseen:
+    """The labels that have come since a model was trained."""
+
+    graph: Graph  # without them
+    rows: Array
+    truth: Array
+    share: float  # of all labels

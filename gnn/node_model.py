@@ -10,7 +10,7 @@ import torch
 from scipy.special import expit
 
 from cypher.errors import UnsupportedTaskError
-from gnn import splits, training
+from gnn import kinds, splits, training
 from gnn.cold_start import ColdStart
 from gnn.contraction import contracted
 from gnn.coverage import Coverage
@@ -19,11 +19,13 @@ from gnn.features.encoding import NormalScores
 from gnn.features.entity_inputs import EntityInputs, Layout
 from gnn.features.event_statistics import PARTNERS
 from gnn.features.feature import Feature
-from gnn.graph import UNKNOWN, Array, Graph
+from gnn.graph import BENIGN, UNKNOWN, Array, Graph
 from gnn.layers.sage import HIDDEN_CHANNELS, GraphSAGE
 from gnn.model import Model
 from gnn.node_trees import NodeTrees
-from gnn.teaching import with_stand_ins
+from gnn.queue import ELIGIBLE, ONLY_RECEIVES, UNCOVERED
+from gnn.receivers import RECEIVED, Receivers
+from gnn.teaching import needs_stand_ins, with_stand_ins
 from gnn.threat_types import ThreatTypes
 from gnn.trees import Trees
 
@@ -85,9 +87,13 @@ class NodeModel:
     members: list[Member]
     blend: Blend
     cold_start: ColdStart
-    target_discount: float = 1.0  # for entities that start no event
+    receivers: Receivers | None = None
     coverage: Coverage | None = None
     stored: Model | None = None
+
+    @staticmethod
+    def load_all(model: Model, undirected: bool, device: torch.device) -> list["NodeModel"]:
+        return [NodeModel.load(own, undirected, device) for own in kinds.models_in(model)]
 
     @staticmethod
     def load(model: Model, undirected: bool, device: torch.device) -> "NodeModel":
@@ -105,11 +111,17 @@ class NodeModel:
             members,
             Blend(**settings["blend"]),
             ColdStart(**settings["coldStart"]),
-            settings["targetDiscount"],
+            Receivers.from_settings(settings["receivers"]) if settings.get("receivers") else None,
             settings["coverage"]
             and Coverage(Trees(settings["coverage"][0]), settings["coverage"][1]),
             model,
         )
+
+    @property
+    def kind(self) -> str | None:
+        """The only kind of entity that this model scores, where there is a model for each."""
+        kind: str | None = self._setting("kind", None)
+        return kind
 
     @cached_property
     def types(self) -> ThreatTypes:
@@ -134,7 +146,17 @@ class NodeModel:
         return View(inputs, inputs.threats_nearby(self.visible_labels(graph)))
 
     def visible_labels(self, graph: Graph) -> Array:
-        return graph.entities.label if len(self.members) == 1 else with_stand_ins(graph.entities)
+        """Return the labels as an entity's neighbours see them."""
+        entities = graph.entities
+        if not self._setting("seesLabels", True):
+            return np.full(len(entities), UNKNOWN)
+        has_stand_ins = len(self.members) > 1 or needs_stand_ins(entities)
+        return with_stand_ins(entities) if has_stand_ins else entities.label
+
+    @property
+    def newcomers_label(self) -> int:
+        """How the neighbours of a new entity see it."""
+        return BENIGN if len(self.members) > 1 and self._setting("seesLabels", True) else UNKNOWN
 
     def own(self, x: Array) -> Array:
         return self.normal_scores(x[:, self.layout.own])
@@ -169,21 +191,50 @@ class NodeModel:
         logits = self.blend.logits(*self.parts(sights, self.blend.network_share))
         if self.cold_start.groups and (cold := self.is_cold(sights)).any():
             logits[cold] = self.cold_start.logits(self.own(sights.x[cold]))
-        started = sights.x[:, self.column[f"{self.layout.names[0]}: events"]]
-        discount = np.where(started > 0, 1.0, self.target_discount)
+        if (receivers := self.receivers) and receivers.gives_score:
+            silent = self._has_sent_nothing(sights)
+            logits[silent] = receivers.logits(sights.x[silent])
+        return np.asarray(expit(logits) * self._factor_of_format_1(sights))
+
+    def exclusions(self, sights: Sights) -> Array:
+        """Return why each entity is kept out of the queue whatever its score, if it is."""
+        found = np.full(len(sights.x), ELIGIBLE)
+        if self._is_format_1:
+            return found
         if self.coverage:
-            discount *= self.coverage.discount(sights.x)
-        return np.asarray(expit(logits) * discount)
+            found[~self.coverage.covers(sights.x)] = UNCOVERED
+        if self.receivers:
+            silent = self._has_sent_nothing(sights)
+            x = sights.x[silent]
+            is_suspect = self.receivers.resemble_threats(x) & (x[:, self.column[RECEIVED]] > 0)
+            found[silent] = np.where(is_suspect, ELIGIBLE, ONLY_RECEIVES)
+        return found
 
-    def alert_level(self, undecided: Array, budget: int | None) -> float:
-        """Return the least score that is flagged, given those of the undecided entities."""
-        if budget is None:
-            return self.blend.threshold
-        return float(np.sort(undecided)[::-1][:budget].min(initial=np.inf))
+    def _has_sent_nothing(self, sights: Sights) -> Array:
+        return np.asarray(sights.x[:, self.column[f"{self.layout.names[0]}: events"]] == 0)
+
+    @property
+    def _is_format_1(self) -> bool:
+        return self._setting("targetDiscount", None) is not None
+
+    def _factor_of_format_1(self, sights: Sights) -> Array | float:
+        """A stored model of format 1 can only guess about some entities, and scales them down."""
+        if not self._is_format_1:
+            return 1.0
+        factor = np.where(self._has_sent_nothing(sights), self._setting("targetDiscount", 1), 1.0)
+        return factor * self.coverage.odds(sights.x) if self.coverage else factor
+
+    def _setting(self, name: str, default: Any) -> Any:
+        return self.stored.settings.get(name, default) if self.stored else default
 
 
-def prepared(graph: Graph) -> Graph:
-    """Only the scored kinds keep their labels: another kind's may say the same thing."""
+def prepared(graph: Graph, kind: str | None = None) -> Graph:
+    """Return the graph as the model of `kind`, or of all scored kinds, reads it.
+
+    Only those kinds keep their labels: another kind's may say the same thing.
+    """
+    if kind:
+        graph = replace(graph, entities=replace(graph.entities, scored_kinds=(kind,)))
     graph = contracted(graph, keep_scored=True)
     label = np.where(graph.entities.is_scored, graph.entities.label, UNKNOWN)
     return replace(graph, entities=replace(graph.entities, label=label))

@@ -20,6 +20,7 @@ class TrainOptions:
     since: str | None = None
     until: str | None = None
     publish: bool = True
+    force: bool = False
     top: int = 10
     limit: int = 10_000
     budget: int | None = None

@@ -12,7 +12,9 @@ from gnn.graph import Array, Categorical, Events
 class EntityScores:
     score: Array  # NaN for a kind that is not scored
     flagged: Array
-    queue: Array  # the undecided entities, the likeliest first
+    queue: Array  # the undecided entities that may be flagged, the likeliest first
+    undecided: int
+    excluded: Categorical  # why an undecided entity with a high score is not flagged
     predicted_type: Categorical | None
     embedding: Array | None
     reasons: Array  # a list for each flagged entity, and None for the others

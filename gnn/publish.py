@@ -1,6 +1,7 @@
 """Storing a run, and writing its predictions back to the graph."""
 
 from collections.abc import Callable
+from datetime import UTC, datetime
 from functools import singledispatch
 from math import ceil
 from typing import Any
@@ -23,8 +24,9 @@ _ROUNDING = 1e-5  # a smaller change of an event's score is not worth a write
 Plan = tuple[Array, Callable[[slice], list[Statement]]]
 
 
-def store(client: Client, run: dict[str, Any]) -> None:
-    client.write_together([_record(run, "evaluated")])
+def store(client: Client, run: dict[str, Any], status: str) -> None:
+    """Keep a run and its model, and leave the published predictions alone."""
+    client.write_together([_record(run | {"finishedAt": datetime.now(UTC)}, status)])
 
 
 def publish(client: Client, run: dict[str, Any], pulled: Pulled, predictions: Predictions) -> None:
@@ -82,6 +84,7 @@ def _(scores: EntityScores, pulled: Pulled) -> Plan:
             "scores": scores.score[span],
             "flagged": scores.flagged[span],
             "reasons": scores.reasons[span],
+            "excluded": scores.excluded[span].text(),
             "rings": scores.ring[span],
             "known": scores.known[span].text() if pulled.attached else None,
             "types": None if types is None else types[span],

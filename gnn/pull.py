@@ -2,7 +2,7 @@
 
 import zlib
 from collections.abc import Iterator
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 
 import numpy as np
 import pyarrow as pa
@@ -13,7 +13,7 @@ from cypher.client import Client, Row
 from cypher.dataset import Column, Dataset, TimeKind
 from cypher.errors import InputError
 from cypher.paging import entity_ids, pages
-from cypher.text import query
+from cypher.text import query, quote
 from gnn.graph import (
     BENIGN,
     KIND,
@@ -33,6 +33,7 @@ from gnn.stray_times import StrayTimes
 
 # Not `community` or `component`: even their sizes are as good as ids.
 _GDS_NUMBERS = ("pageRank", "betweenness", "coreNumber", "triangles")
+ROWS_PER_IMPORT = 2**32  # `Events.arrival` is the import's place times this, plus the row
 
 
 @dataclass(frozen=True)
@@ -50,6 +51,7 @@ class Pulled:
     prefix: str
     attached: bool
     stored_events: StoredEvents | None = None
+    imports: list[Row] = field(default_factory=list)  # of events, the oldest first
 
 
 def pull(
@@ -61,6 +63,7 @@ def pull(
     with_event_ids: bool = False,
     with_event_scores: bool = False,
     with_stale_features: bool = False,
+    with_arrivals: bool = False,
     last_rows: dict[str, int] | None = None,
 ) -> Pulled:
     """The arrays' order depends on the data alone, never on where Neo4j stored it.
@@ -71,6 +74,7 @@ def pull(
     with_gds = with_columns and (dataset.has_fresh_features or is_recent)
     entities, node_ids = _entities(client, dataset, with_columns, with_gds)
     with_labels = with_event_labels or (with_columns and dataset.events_have_labels)
+    imports = [] if dataset.attached else client.read(query("runs/imports"), dataset=dataset.name)
     events, stored, strays = _events(
         client,
         dataset,
@@ -81,13 +85,14 @@ def pull(
         with_event_ids or with_event_scores,
         with_event_scores,
         last_rows,
+        imports if with_arrivals and not dataset.attached else None,
     )
     if entities.time is not None:
         entities = replace(entities, time=strays.as_placed(entities.time))
     graph = Graph(entities, events, dataset.undirected, dataset.is_dated, dataset.roles, strays)
     # Loading has derived labels already. An attached graph is never written to for that.
     graph = graph.with_labels_from_events() if dataset.attached else graph
-    return Pulled(graph, node_ids, dataset.prefix, dataset.attached, stored)
+    return Pulled(graph, node_ids, dataset.prefix, dataset.attached, stored, imports)
 
 
 def models_in_use(client: Client, dataset: str) -> dict[str, str]:
@@ -115,7 +120,9 @@ def _entities(
         "null" if dataset.attached else "CASE WHEN e.label = e.loadedLabel THEN e.labelSource END"
     )
     selection.text("origin", origin)
-    selection.number("score", selection.ours("threatScore"))
+    is_queued = f"{selection.ours('unflaggedBecause')} IS NULL"
+    selection.number("score", f"CASE WHEN {is_queued} THEN {selection.ours('threatScore')} END")
+    selection.number("flagged", f"toInteger(e:{quote(dataset.prefix + 'Flagged')})")
     names = "null" if dataset.attached else "reduce(text = '', name IN e.names | text + ' ' + name)"
     selection.text("names", names)
     selection.features(columns)
@@ -143,6 +150,7 @@ def _entities(
         label_name=label_name,
         names=table["names"].to_numpy(),
         score=table["score"].to_numpy().copy(),
+        is_flagged=table["flagged"].to_numpy() > 0,
         label_time=_time(table, "label time", label_time_kind),
         time=_time(table, "time", dataset.entity_time_kind),
         columns=_columns(table, columns),
@@ -165,6 +173,7 @@ def _events(
     with_ids: bool,
     with_scores: bool,
     last_rows: dict[str, int] | None,
+    imports: list[Row] | None,
 ) -> tuple[Events, StoredEvents | None, StrayTimes]:
     columns = [
         column
@@ -188,10 +197,14 @@ def _events(
         selection.text("predicted", selection.ours("predictedType"))
     if last_rows:
         selection.number("excess", "e.row - $lastRows[e.importId]")
+    if imports is not None:
+        selection.number("arrival", "$offsets[e.importId] + e.row")
+    offsets = {own["importId"]: n * ROWS_PER_IMPORT for n, own in enumerate(imports or [])}
     requests = _event_pages(
         client, dataset, np.sort(node_ids).tolist(), selection.page_size(client)
     )
-    table = selection.fetch(client, requests if dataset.event_types else [], lastRows=last_rows)
+    wanted = requests if dataset.event_types else []
+    table = selection.fetch(client, wanted, lastRows=last_rows, offsets=offsets)
 
     source, target = (_places(node_ids, table[end]) for end in ("source", "target"))
     usable = target >= 0  # some lead out of the dataset
@@ -215,6 +228,8 @@ def _events(
         del durations
     label, label_name = _labels(table, dataset) if with_labels else (None, None)
     events, stored, keys = Events(source, target, time, known, own, label, label_name), None, []
+    if imports is not None:
+        events = replace(events, arrival=table["arrival"].to_numpy())
     # Where each event is an example, the order of twins matters too.
     if with_ids:
         unscored = Categorical(np.zeros(len(source), np.int8), ("",))
@@ -288,7 +303,8 @@ def _labels(table: pa.Table, dataset: Dataset) -> tuple[Array, Categorical]:
     """Return the classes, and their names. A threat type keeps its first spelling."""
     written = _categorical(table["label"])
     spellings = {labels.spelling(name): name for name in dataset.threat_types}
-    meanings = (labels.stored_meaning(value, spellings) for value in written.values)
+    meanings = [labels.stored_meaning(value, spellings) for value in written.values]
+    spellings[labels.UNKNOWN] = ""
     meant = Categorical(written.codes, tuple(meanings))
     known = np.where(meant.isin([labels.BENIGN]), np.int8(BENIGN), np.int8(THREAT))
     # Several words may mean one thing, which then has one code.

@@ -31,7 +31,11 @@ def folds(keys: Array, count: int) -> Array:
     """Deal entities by their ids, so that each keeps its fold as the graph grows."""
     if count == 1:
         return np.zeros(len(keys), np.int64)
-    return np.array([zlib.crc32(key.encode()) % count for key in keys], np.int64)
+    return checksums(keys).astype(np.int64) % count
+
+
+def checksums(keys: Array) -> Array:
+    return np.array([zlib.crc32(key.encode()) for key in keys], np.uint32)
 
 
 def at_random(

@@ -28,8 +28,7 @@ class Teaching:
         label = entities.label
         threats, benign = int((label == THREAT).sum()), int((label == BENIGN).sum())
         others = np.flatnonzero(entities.is_scored & (label != THREAT))
-        are_few = benign < max(LEAST_PER_CLASS, _LEAST_BENIGN_PER_THREAT * threats)
-        if threats >= LEAST_PER_CLASS and are_few and len(others) - benign > threats:
+        if needs_stand_ins(entities):
             chosen = np.random.default_rng(seed).permutation(others)[:_MOST_STAND_INS]
             label = np.where(label == THREAT, THREAT, UNKNOWN)
             label[chosen] = BENIGN
@@ -60,6 +59,13 @@ class Teaching:
         if self.members == 1:
             return rows
         return np.extract((self.label[rows] == THREAT) | (folds(keys[rows], 2) != member), rows)
+
+
+def needs_stand_ins(entities: Entities) -> bool:
+    label = entities.label[entities.is_scored]
+    unlabelled, benign, threats = ((label == value).sum() for value in (UNKNOWN, BENIGN, THREAT))
+    are_few = benign < max(LEAST_PER_CLASS, _LEAST_BENIGN_PER_THREAT * threats)
+    return bool(threats >= LEAST_PER_CLASS and are_few and unlabelled > threats)
 
 
 def with_stand_ins(entities: Entities) -> Array:

@@ -15,10 +15,10 @@ from cypher.dataset import Dataset, count_attached_events, new_id
 from cypher.errors import InputError
 from cypher.moments import moment
 from cypher.text import query
-from gnn import compatibility, drift, publish
+from gnn import compatibility, drift, novelty, publish
 from gnn.arrays import release_memory
 from gnn.digests import digest
-from gnn.graph import UNKNOWN
+from gnn.graph import UNKNOWN, Graph
 from gnn.incident_store import with_incidents
 from gnn.model import FORMAT_VERSION, Model, Trained
 from gnn.options import REMEMBERED, TrainOptions
@@ -27,6 +27,8 @@ from gnn.pull import Pulled, models_in_use, pull, saved_model
 
 if TYPE_CHECKING:
     import torch
+
+    from gnn.holding import Rival
 
 log = logging.getLogger("graphwarden")
 
@@ -55,10 +57,8 @@ def read(
     has_gds: bool = False,
     for_scoring: bool = False,
 ) -> Pulled:
-    """Pull what the tasks need, within the options' span of time."""
-    windowed = options.since is not None or options.until is not None
-    since = -np.inf if options.since is None else moment(dataset, "--since", options.since)
-    until = np.inf if options.until is None else moment(dataset, "--until", options.until)
+    """Pull what the tasks need. A span of time is for learning only, so this is the whole graph."""
+    windowed = _span(dataset, options) is not None
     log.info("Reading the graph ...")
     for_links = tasks == ["links"]
     has_scores = client.read(query("runs/of_events"), dataset=dataset.name)
@@ -68,6 +68,7 @@ def read(
         with_columns=not for_links,
         with_stale_features=has_gds,  # the service may have added events since their refresh
         with_event_labels=windowed or tasks != ["nodes"],
+        with_arrivals=for_scoring,
         with_event_ids="events" in tasks,
         with_event_scores=bool(has_scores and {"events", "links"} & {*tasks}),
     )
@@ -77,29 +78,32 @@ def read(
     ):
         bare = replace(events, label=None, label_name=None, score=None, position=None)
         pulled = replace(pulled, graph=replace(pulled.graph, events=bare), stored_events=None)
-    if not windowed:
-        return pulled
-    graph = pulled.graph.between(since, until)
-    if not len(graph.events):
-        raise InputError(f"Dataset {dataset.name!r} has no event between --since and --until.")
-    return replace(pulled, graph=graph)
+    return pulled
 
 
 def train(
     client: Client, dataset: Dataset, pulled: Pulled, task: str, options: TrainOptions, run_id: str
 ) -> dict[str, Any]:
+    """Evaluate, refit and store a model. Unless it is held back, score the graph and publish."""
     started, device = datetime.now(UTC), _device(options.device)
+    from gnn import distributed, holding
+
     log.info("Training %s on %s ...", task, device)
     if task == "anomalies":
         options = _remembered(client, dataset, options)
     _make_room(pulled)
-    trained: Trained = _task(task).train(pulled.graph, options, device)
-    from gnn import distributed
-
+    learned_from = _within_span(pulled.graph, dataset, options)
+    trained: Trained = _task(task).train(learned_from, options, device)
+    trained.model.settings["reads"] = compatibility.describe(dataset, task)
+    reference, objection = novelty.at_training(pulled, learned_from), None
+    del learned_from
+    if options.publish and not options.force and task != "anomalies":
+        rival = _rival(client, dataset, pulled.graph, task, options, device)
+        objection = holding.reason_to_hold(trained, rival)
     processes = distributed.processes()
     distributed.dismiss()
-    trained.model.settings["reads"] = compatibility.describe(dataset, task)
     _make_room(pulled)
+    # A held model scores too, for the drift of a later `predict --run`.
     predictions = _task(task).score(trained.model, pulled.graph, options, device)
     if isinstance(predictions, Anomalies):
         trained.metrics.update(predictions.evaluate())
@@ -114,20 +118,28 @@ def train(
     }
     versions = {name: version(name) for name in ("graphwarden", "torch", "lightgbm")}
     figure, baselines = trained.metrics["headline"], trained.metrics["baselines"].values()
-    record = run | {
-        "figure": figure,
-        "heldOut": trained.metrics[figure],
-        "bestBaseline": max((other[figure] for other in baselines), default=None),
-        "scoreShares": drift.score_shares(predictions),
-        "startedAt": started,
-        "revision": dataset.revision,
-        "options": json.dumps(asdict(options)),
-        "versions": json.dumps(versions | {"modelFormat": FORMAT_VERSION}),
-        "charts": json.dumps(trained.metrics.pop("charts", {})),
-        "metrics": json.dumps(trained.metrics),
-        "model": trained.model.to_bytes(),
-    }
-    summary = _deliver(client, dataset, record, pulled, predictions, options)
+    record = (
+        run
+        | reference
+        | {
+            "figure": figure,
+            "heldOut": trained.metrics[figure],
+            "bestBaseline": max((other[figure] for other in baselines), default=None),
+            "scoreShares": drift.score_shares(predictions),
+            "startedAt": started,
+            "revision": dataset.revision,
+            "options": json.dumps(asdict(options)),
+            "versions": json.dumps(versions | {"modelFormat": FORMAT_VERSION}),
+            "charts": json.dumps(trained.metrics.pop("charts", {})),
+            "metrics": json.dumps(trained.metrics),
+            "model": trained.model.to_bytes(),
+        }
+    )
+    if objection:
+        publish.store(client, record | {"heldBecause": objection}, "held")
+        summary = {"status": "held", "reason": objection}
+    else:
+        summary = _deliver(client, dataset, record, pulled, predictions, options)
     return run | {"metrics": trained.metrics} | summary
 
 
@@ -148,9 +160,10 @@ def predict(client: Client, dataset: Dataset, pulled: Pulled, saved: Saved) -> d
     predictions = _task(task).score(saved.model, pulled.graph, saved.options, device)
     run = {"runId": saved.run["runId"], "dataset": dataset.name, "task": task}
     record: dict[str, Any] = {"options": json.dumps(asdict(saved.options))}
-    if shares := drift.score_shares(predictions):
-        record["drift"] = drift.stability_index(saved.run["scoreShares"], shares)
-    if saved.run["dataset"] != dataset.name:
+    is_copy = saved.run["dataset"] != dataset.name
+    measured, drifted = novelty.measure(saved.run, pulled, predictions, is_copy)
+    record |= measured
+    if is_copy:
         # The dataset keeps a copy, so that dropping the other does not take its model away.
         run |= {"runId": new_id(), "simulated": dataset.simulated or saved.run["simulated"]}
         record |= {key: saved.run.get(key) for key in _COPIED} | {
@@ -159,7 +172,51 @@ def predict(client: Client, dataset: Dataset, pulled: Pulled, saved: Saved) -> d
         record["startedAt"] = datetime.now(UTC)
     summary = _deliver(client, dataset, record | run, pulled, predictions, saved.options)
     origin = {"device": str(device), "trainedOn": saved.run.get("copiedFrom", saved.run["dataset"])}
-    return {"simulated": dataset.simulated} | run | origin | summary
+    return {"simulated": dataset.simulated} | run | origin | summary | drifted
+
+
+def _span(dataset: Dataset, options: TrainOptions) -> tuple[float, float] | None:
+    if options.since is None and options.until is None:
+        return None
+    return (
+        -np.inf if options.since is None else moment(dataset, "--since", options.since),
+        np.inf if options.until is None else moment(dataset, "--until", options.until),
+    )
+
+
+def _within_span(graph: Graph, dataset: Dataset, options: TrainOptions) -> Graph:
+    if (span := _span(dataset, options)) is None:
+        return graph
+    if not len((cut := graph.between(*span)).events):
+        raise InputError(f"Dataset {dataset.name!r} has no event between --since and --until.")
+    return cut
+
+
+def _rival(
+    client: Client,
+    dataset: Dataset,
+    graph: Graph,
+    task: str,
+    options: TrainOptions,
+    device: "torch.device",
+) -> "Rival | None":
+    """Return the published model, unless there is none that can still read the dataset."""
+    from gnn.holding import Rival
+
+    if not (run_id := models_in_use(client, dataset.name).get(task)):
+        return None
+    run, module = saved_model(client, run_id), _task(task)
+    model = Model.from_bytes(run["model"])
+    if not compatibility.can_read(model, dataset):
+        return None
+
+    return Rival(
+        model,
+        json.loads(run["metrics"]),
+        unseen=lambda: module.unseen(model, graph),
+        train=lambda own: module.train(_within_span(own, dataset, options), options, device).model,
+        score=lambda each, own: module.score(each, own, options, device).score,
+    )
 
 
 def _remembered(client: Client, dataset: Dataset, options: TrainOptions) -> TrainOptions:
@@ -199,7 +256,7 @@ def _deliver(
         predictions = with_incidents(client, dataset, pulled, predictions, options.budget)
     summary = digest(predictions, pulled)
     if not options.publish:
-        publish.store(client, record | {"finishedAt": datetime.now(UTC)})
+        publish.store(client, record, "evaluated")
         return {"status": "evaluated"} | summary
     scored: dict[str, Any] = {"scoredRevision": dataset.revision}
     if isinstance(predictions, Anomalies):
@@ -210,7 +267,8 @@ def _deliver(
     # The link task comes last, and reads the scores as they now stand.
     if isinstance(predictions, EntityScores):
         assert pulled.graph.entities.score is not None
-        pulled.graph.entities.score[:] = predictions.score
+        is_queued = predictions.excluded.isin([""])
+        pulled.graph.entities.score[:] = np.where(is_queued, predictions.score, np.nan)
     elif isinstance(predictions, EventScores):
         events = pulled.graph.events
         assert events.score is not None and events.position is not None

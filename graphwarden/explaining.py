@@ -57,9 +57,9 @@ def of_entity(live: Live, key: str) -> dict[str, Any]:
     dataset = live.dataset
     if key not in live.place:
         raise no_entity(dataset, key)
-    if live.entities is None:
+    if not live.scorers:
         raise InputError(f"Dataset {dataset.name!r} has no model of entities. Run `train nodes`.")
-    if np.isnan(live.entities.score[live.place[key]]):
+    if live.scorer_of(live.place[key]) is None:
         raise InputError(f"{key!r} is of a kind that is not scored. Attach with --score KIND.")
     found = {"explains": "entity"} | explain_entity(live, live.place[key])
     return _with_query(dataset, found, [key])

@@ -57,6 +57,5 @@ def translated() -> Iterator[None]:
         raise GraphwardenError(f"{error}. {remedy}, then run the command again.") from error
     except MemoryError as error:
         raise GraphwardenError(
-            "This machine ran out of memory. Train on a shorter span with --since, or expire old "
-            "events with `drop --before`."
+            "This machine ran out of memory. Expire old events with `drop --before`."
         ) from error

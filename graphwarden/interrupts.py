@@ -16,7 +16,7 @@ from contextlib import contextmanager, suppress
 from types import FrameType
 
 _SIGNALS = [getattr(signal, n) for n in ("SIGINT", "SIGTERM", "SIGHUP") if hasattr(signal, n)]
-_MESSAGE = b"Interrupted. Running the command again is safe.\n"
+MESSAGE = "Interrupted. Running the command again is safe."
 _RESET_TERMINAL = b"\r\x1b[2K\x1b[?25h"  # erase a progress bar, and show the cursor that it hid
 _GRACE_SECONDS, _STDERR = 3.0, 2
 
@@ -60,7 +60,7 @@ class _Ending:
             with suppress(OSError):  # after SIGHUP, the terminal is gone
                 stderr = os.dup(_STDERR)
                 os.dup2(os.open(os.devnull, os.O_WRONLY), _STDERR)
-                os.write(stderr, _RESET_TERMINAL * os.isatty(stderr) + _MESSAGE)
+                os.write(stderr, _RESET_TERMINAL * os.isatty(stderr) + f"{MESSAGE}\n".encode())
 
     def exit(self, number: int) -> None:
         """Skip the interpreter's shutdown, which would wait for every worker thread."""

@@ -4,7 +4,7 @@ import getpass
 import logging
 from collections.abc import Callable, Iterator
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from dataclasses import replace
 from importlib import import_module
 from pathlib import Path
@@ -103,8 +103,17 @@ class Pipeline:
         return self._train([task], options)[0]
 
     def train_all(self, options: TrainOptions) -> list[dict[str, Any]]:
-        """Train every task that the data supports, and say why any other is skipped."""
-        return self._train(list(TASKS), options)
+        """Train every task that the data supports, and say why any other is skipped.
+
+        Where a new model is held back, the published one scores what has been loaded since.
+        """
+        results = self._train(list(TASKS), options)
+        for held in (result for result in results if result.get("inUse")):
+            with suppress(InputError):  # it cannot read the dataset any more
+                (held["rescored"],) = self.predict(None, held["inUse"], options.device, None)[
+                    "tasks"
+                ]
+        return results
 
     def predict(
         self, origin: str | None, run_id: str | None, device: str | None, budget: int | None
@@ -150,6 +159,8 @@ class Pipeline:
         return [runs[task] for task in TASKS if task in runs]
 
     def _train(self, tasks: list[str], options: TrainOptions) -> list[dict[str, Any]]:
+        from gnn.pull import models_in_use
+
         def train(dataset: datasets.Dataset, pulled: "Pulled", task: str) -> dict[str, Any]:
             from gnn import workflow
 
@@ -157,7 +168,10 @@ class Pipeline:
 
         self.current()
         runs = {task: datasets.new_id() for task in tasks}
-        return self._each(runs, options, train)
+        results = self._each(runs, options, train)
+        for held in (result for result in results if result["status"] == "held"):
+            held["inUse"] = models_in_use(self._client, self.name).get(held["task"])
+        return results
 
     def _each(
         self, runs: dict[str, str], options: TrainOptions, work: _Work, *, for_scoring: bool = False

@@ -1,5 +1,6 @@
 """Loading files into a dataset, and saying what was understood."""
 
+from copy import deepcopy
 from datetime import UTC, datetime, timedelta
 from importlib import import_module
 from pathlib import Path
@@ -26,9 +27,12 @@ def load(
     dry_run: bool = False,
 ) -> dict[str, Any]:
     """Check every file, then write them all. Unless a dry run, call it under the lock."""
-    if not files and not nodes:
+    if not (files or nodes or options.role):
         raise InputError("Name a file of events, or a node table with --nodes.")
+    if not (files or nodes):  # only the roles are to change
+        datasets.require(client, name)
     dataset = _destination(client, name, simulated)
+    roles_before = deepcopy((dataset.roles, dataset.given_roles))
     # Arrow and NumPy are imported on another core while DuckDB checks the files.
     Thread(target=import_module, args=["loader.writer"]).start()
     with spooled(dataset, files, nodes, options, _stored(client, dataset)) as spool:
@@ -41,6 +45,7 @@ def load(
             "dryRun": dry_run,
             "files": [_describe(spool.dataset, file) for file in spool.files],
             "nameLogs": spool.name_logs,
+            "roles": spool.dataset.roles,
             "skipped": spool.skipped,
             "damaged": spool.damaged,
             "events": sum(file.rows for file in spool.imports if file.holds == "events"),
@@ -52,6 +57,8 @@ def load(
             summary["entities"] = batches.entity_count
             if not dry_run:
                 summary["newEntities"] = Writer(client, spool, batches).write()
+        elif (spool.dataset.roles, spool.dataset.given_roles) != roles_before and not dry_run:
+            client.write_together([spool.dataset.save()])
         if spool.name_logs and not dry_run:
             summary["namedHosts"] = write_names(client, spool)
     return summary

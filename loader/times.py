@@ -7,8 +7,8 @@ from loader.raw import RawTable, literal
 
 # Microseconds per unit, for seconds down to nanoseconds.
 _EPOCH_UNITS = (1e6, 1e3, 1.0, 1e-3)
-# Numbers are epoch times when, in one unit, they all fall in the years 1985 to 2100.
-_EPOCH_MICROSECONDS = (0.47e15, 4.1e15)
+# Numbers are epoch times when they fall in the years 1985 to 2100, which none does in two units.
+EPOCH_SECONDS = (0.47e9, 4.1e9)
 _SPREADSHEET_DAYS = (36_526, 54_789)  # 2000 to 2050, in a column that lost its date format
 _LAST_SPREADSHEET_DAY = 2_958_465  # of the year 9999
 _COMPACT_DATES = (1985_00_00, 2100_00_00)
@@ -41,7 +41,7 @@ def time_sql(
     may_be_days = known != "number" and not raw.layout.epoch_seconds
     if may_be_days and (local := _as_days(raw, column, number, typical, fractional)):
         return "datetime", f"epoch_us(({local})::TIMESTAMPTZ)"
-    earliest, latest = _EPOCH_MICROSECONDS
+    earliest, latest = (seconds * 1e6 for seconds in EPOCH_SECONDS)
     units = [unit for unit in _EPOCH_UNITS if earliest < typical * unit < latest]
     if not raw.layout.epoch_seconds and (known == "number" or not units):
         return "number", stored_sql(raw, column, number)

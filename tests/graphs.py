@@ -68,6 +68,23 @@ def community_graph(size=300, count=6000, seed=0, undirected=False, threat=None)
     return Graph(Entities(keys, label), links, undirected, roles={"amount": ["amount"]})
 
 
+def mule_graph():
+    """Of 100 mules, 80 are known, and the last 10 have yet to pay out. Customers pay 30 shops."""
+    random = np.random.default_rng(0)
+    mules, customers, shops = np.arange(100), np.arange(100, 700), np.arange(700, 730)
+    parts = [
+        (random.choice(customers, 800), mules.repeat(8), 800),
+        (mules[:90].repeat(2), random.choice(customers, 180), 3000),
+        (random.choice(customers, 4000), random.choice(customers, 4000), 40),
+        (random.choice(customers, 2000), random.choice(shops, 2000), 40),
+    ]
+    source, target = (np.concatenate([part[end] for part in parts]) for end in (0, 1))
+    amount = np.concatenate([size * random.lognormal(0, 0.3, len(s)) for s, _, size in parts])
+    order = random.permutation(len(source))
+    graph = timed_graph(source[order], target[order], np.repeat([1, -1, 0, -1], [80, 20, 450, 180]))
+    return replace(graph, events=replace(graph.events, columns=Columns({"amount": amount[order]})))
+
+
 def as_tables(graph):
     """Return the text of an event table and of a node table."""
     keys, links = graph.entities.keys, graph.events

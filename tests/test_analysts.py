@@ -113,7 +113,7 @@ def test_verdicts_are_recorded_survive_loads_and_reach_training(load, cli, clien
     before = graphs.everything(client, name)
     for arguments, message in [
         (["a", "bengin"], "unclear"),
-        (["a", "not fraud"], "unclear"),
+        (["a", "not sure"], "unclear"),
         (["a"], "give its verdict"),
         ([file("id,verdict\na,fraud\nz,fraud\n", "1.csv")], "data row 2"),
         ([file("id,verdict\na,fraud\na,benign\n", "2.csv")], "another verdict"),

@@ -126,3 +126,40 @@ def test_without_times_missing_links_are_found_with_their_type():
 )
 def test_durations(text, words):
     assert duration(parse_duration("--horizon", text, dated=True), dated=True) == words
+
+
+def back_test_of_risk(graph):
+    return links.train(graph, TrainOptions(horizon="1000"), CPU).metrics.get("risk")
+
+
+def test_the_back_test_of_risk_reads_no_published_score(brief_link_training):
+    graph = community_graph(450, 6000)
+    scores = np.random.default_rng(0).random(6450)
+    scored = replace(
+        graph,
+        entities=replace(graph.entities, score=scores[:450]),
+        events=replace(graph.events, score=scores[450:]),
+    )
+    assert back_test_of_risk(scored) == back_test_of_risk(graph)
+
+
+def test_the_back_test_of_risk_knows_a_label_only_from_its_time(brief_link_training):
+    graph = community_graph(450, 6000, threat=np.zeros(450))  # only labels tell the threats
+    graph = relabelled(graph, (np.arange(450) % 10 == 0).astype(int))
+    early, late = (
+        back_test_of_risk(replace(graph, entities=replace(graph.entities, label_time=dates)))
+        for dates in (np.zeros(450), np.full(450, 6000.0))
+    )
+    for model in ("Graphwarden", "in an attack recently"):
+        assert late[model]["auprc"] < 0.35 < 0.45 < early[model]["auprc"]
+
+
+def test_events_that_await_their_labels_do_not_pass_for_peace(brief_link_training):
+    graph = community_graph(450, 7000)
+    names = np.where(graph.events.source % 4, "benign", "fraud")
+    names[5000:] = ""
+    figures = back_test_of_risk(relabelled(labelled_events(graph, names), np.full(450, -1)))
+    assert figures["Graphwarden"]["found"] > 200
+    assert figures["Graphwarden"]["expected"] == pytest.approx(
+        figures["Graphwarden"]["found"], rel=0.2
+    )

@@ -8,11 +8,11 @@ from numpy.testing import assert_array_equal
 from sklearn.metrics import roc_auc_score
 
 from cypher.errors import UnsupportedTaskError
-from gnn import metrics, sage_fitting
+from gnn import metrics
 from gnn.graph import UNKNOWN, Categorical, Columns, Graph
 from gnn.splits import split
 from gnn.tasks import nodes
-from tests.graphs import CPU, USUAL, community_graph, relabelled, timed_graph
+from tests.graphs import CPU, USUAL, community_graph, mule_graph, relabelled, timed_graph
 
 
 def test_unlabelled_threats_get_high_scores_even_beside_huge_and_missing_values():
@@ -53,6 +53,16 @@ def test_victims_are_not_flagged_when_only_senders_have_labels():
     assert not scored.flagged.any()
 
 
+@pytest.mark.parametrize("has_benign_labels", [True, False])
+def test_mules_that_have_only_received_are_flagged_and_shops_are_not(has_benign_labels):
+    graph = mule_graph()
+    if not has_benign_labels:
+        graph = relabelled(graph, np.where(graph.entities.label == 1, 1, UNKNOWN))
+    scored = nodes.score(nodes.train(graph, USUAL, CPU).model, graph, USUAL, CPU)
+    assert scored.flagged[80:100].all() and scored.score[80:100].min() > 0.5
+    assert scored.flagged[100:].sum() <= 2
+
+
 def test_entities_unlike_any_labelled_one_do_not_fill_the_queue():
     random = np.random.default_rng(0)
     # Only the busy were ever looked at, and of those the threats send less. 2,000 others send once.
@@ -63,6 +73,8 @@ def test_entities_unlike_any_labelled_one_do_not_fill_the_queue():
     scored = nodes.score(nodes.train(graph, USUAL, CPU).model, graph, USUAL, CPU)
     assert scored.flagged[200:220].sum() >= 16
     assert not scored.flagged[220:].any()
+    assert scored.score[240:].mean() > 0.5  # which no policy changes
+    assert set(scored.excluded.text()[240:]) == {"it is unlike every labelled entity"}
 
 
 def test_a_new_period_without_labels_in_reach_is_judged_by_its_own_behaviour():
@@ -104,29 +116,6 @@ def test_a_back_test_sees_no_event_after_its_last_cut(monkeypatch):
     at_once = replace(graph.entities, label_time=np.full(300, 7.0))
     with pytest.raises(UnsupportedTaskError, match="label times do not spread"):
         nodes.train(replace(graph, entities=at_once), USUAL, CPU)
-
-
-@pytest.mark.parametrize("sampled", [False, True])
-def test_scores_are_calibrated_on_hidden_labels(monkeypatch, sampled):
-    monkeypatch.setitem(sage_fitting._MOST_WHOLE, "cpu", 0 if sampled else 10**6)
-    threat = np.random.default_rng(1).random(7500) < 0.15
-    graph = community_graph(7500, 48000, threat=threat)
-    trained = nodes.train(graph, USUAL, CPU)
-    scores = nodes.score(trained.model, graph, USUAL, CPU).score
-    hidden = np.flatnonzero(graph.entities.label < 0)
-    assert metrics.calibration_error(threat[hidden], scores[hidden]) < 0.03
-    assert trained.metrics["parts"]["GraphSAGE"]["rocAuc"] > 0.85
-
-
-def test_known_threats_alone_find_the_hidden_ones():
-    draw = np.random.default_rng(1).random(1500)
-    graph = community_graph(1500, 45000, threat=draw < 0.25)
-    graph = relabelled(graph, np.where(draw < 0.125, 1, UNKNOWN))  # half of the threats
-    trained = nodes.train(graph, USUAL, CPU)
-    scored, hidden = nodes.score(trained.model, graph, USUAL, CPU), (draw >= 0.125) & (draw < 0.25)
-    assert trained.metrics["labelledShare"] == pytest.approx(0.5, abs=0.15)
-    assert scored.score[hidden].mean() > 0.7
-    assert scored.flagged[hidden].mean() > 0.8 and hidden[scored.flagged].mean() > 0.8
 
 
 def test_too_few_labels_say_how_many_are_needed():

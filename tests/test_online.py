@@ -53,9 +53,10 @@ def arrivals(graph, rows):
 def test_without_new_events_scores_are_the_published_ones(trained):
     graph, models = trained
     published = nodes.score(models["nodes"], graph, USUAL, CPU)
-    served = live(graph, models).entities
+    served = live(graph, models).scorers[0]
     assert_allclose(served.score[:300], published.score, atol=1e-5)
-    assert (served.flagged[:300] == published.flagged).all()
+    is_alarming = (served.score >= served.model.blend.threshold) & (served.label < 0)
+    assert (is_alarming[:300] == published.flagged).all()
     assert all(1 <= len(own) <= 3 for own in published.reasons[published.flagged])
 
 
@@ -69,8 +70,8 @@ def test_arriving_events_give_the_batch_features_and_event_scores(trained):
         scores, events.score(models["events"], graph, USUAL, CPU).score[2600:], atol=1e-5
     )
     rows = np.array([following.place[key] for key in update.keys])
-    served, batch = (own.entities.sights(rows).x for own in (following, live(graph, models)))
-    features = following.entities.model.features
+    served, batch = (own.scorers[0].sights(rows).x for own in (following, live(graph, models)))
+    features = following.scorers[0].model.features
     running = [
         n
         for n, own in enumerate(features)
@@ -79,13 +80,30 @@ def test_arriving_events_give_the_batch_features_and_event_scores(trained):
     assert_allclose(served[:, running], batch[:, running], rtol=1e-5)
 
 
+def test_a_flag_that_the_database_lacks_is_written_with_the_entitys_next_event(trained):
+    graph, models = trained
+    published = nodes.score(models["nodes"], graph, USUAL, CPU)
+    event = [Arrival(graph.entities.keys[published.queue[0]], "e0001", 3000, "T", None, (3.0,))]
+
+    def is_written(following):
+        return "reasons" in (following.add(event).changes[0] or {})
+
+    assert is_written(live(graph, models))
+    following = live(
+        replace(graph, entities=replace(graph.entities, is_flagged=published.flagged)), models
+    )
+    assert not is_written(following)
+    following.replay(event)
+    assert [is_written(following), is_written(following)] == [True, False]
+
+
 def test_a_late_event_and_unseen_entities_are_scored(trained):
     following = live(*trained)
     for name, amount in (("rich", 6.0), ("poor", 0.5)):
         sent = [Arrival(name, f"e{n:04}", 3000 + 100 * n, "T", None, (amount,)) for n in range(10)]
         update = following.add([*sent, Arrival(name, name, 5, "T", None, (None,))])
         assert np.isfinite(update.scores).all()
-    rich, poor = (following.entities.score[following.place[key]] for key in ("rich", "poor"))
+    rich, poor = (following.scorers[0].score[following.place[key]] for key in ("rich", "poor"))
     assert rich > poor > 0
 
 
@@ -102,11 +120,11 @@ def test_a_stored_event_from_the_far_future_does_not_stop_the_clock(trained):
 def test_the_named_neighbours_matter_more_than_others_and_the_answer_is_stable(trained):
     graph, models = trained
     following, random = live(graph, models), np.random.default_rng(0)
-    flagged = np.flatnonzero(following.entities.flagged)[:6]
+    flagged = np.flatnonzero(nodes.score(models["nodes"], graph, USUAL, CPU).flagged)[:6]
     own, drops = graph.events, {"named": 0, "random": 0}
     for entity in flagged:
         answer = explain_entity(following, entity)
-        ego = Ego(following, entity)
+        ego = Ego(following, following.scorers[0], entity)
         nothing = np.zeros((1, len(ego.events)), bool)
         assert ego.scores_without(nothing)[0] == pytest.approx(answer["threatScore"], abs=1e-5)
         rows = np.flatnonzero((own.source == entity) | (own.target == entity))

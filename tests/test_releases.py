@@ -75,12 +75,9 @@ def check_predictions_stay(gw, name):
     assert {task["status"] for task in gw.predict(name)["tasks"]} == {"published"}
     entities_now, events_now, links_now = predictions()
     assert entities_now.flagged.equals(entities.flagged)
-    # The release scaled down the scores of entities that only receive.
-    senders = entities.outDegree > 0
     for score in {"threatScore", "anomalyScore", "forecastRisk"} & set(entities):
-        kept = senders | (score != "threatScore")
-        expected = pytest.approx(entities[score][kept].tolist(), abs=1e-4, nan_ok=True)
-        assert entities_now[score][kept].tolist() == expected, score
+        expected = pytest.approx(entities[score].tolist(), abs=1e-4, nan_ok=True)
+        assert entities_now[score].tolist() == expected, score
     assert events_now.to_numpy() == pytest.approx(events.to_numpy(), abs=1e-4)
     assert len(links_now) == len(links)
     both = links.keys() & links_now.keys()

@@ -146,6 +146,20 @@ def test_no_publish_and_a_span_of_time(train, client, name):
     assert "has no event" in train("nodes", "--since", 1e9).refusal
 
 
+def test_a_span_of_time_is_for_learning_and_the_whole_graph_is_published(
+    load, cli, client, name, brief_link_training
+):
+    header, *rows = NODES.splitlines()
+    dated = [f"{row},{20 * n if row.endswith('fraud') else ''}" for n, row in enumerate(rows)]
+    load(EVENTS, nodes="\n".join([f"{header},label_time", *dated, ""]))
+    for task in ("nodes", "links"):
+        assert cli("train", task, "--dataset", name, "--until", 3500, "--force").code == 0
+    links = predicted_links(client, name)
+    assert links and not any(link["known"] for link in links)
+    found = graphs.entities(client, name).values()
+    assert {entity.get("label") for entity in found if "Flagged" in entity["labels"]} == {None}
+
+
 def test_run_skips_what_the_data_cannot_support_and_train_refuses_it(cli, file, name):
     outcome = cli("run", file("source,target\na,b\n"), "--dataset", name)
     assert outcome.code == 0

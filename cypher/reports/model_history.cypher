@@ -1,9 +1,9 @@
-// Each run's held-out figure, and how far its latest scores have drifted from those at training.
-// `drift` is the population stability index: above 0.25, train again.
+// Each run's held-out figure, and how far the latest new data lay from that of its training.
+// `drift` is the population stability index of `driftIn`: above 0.25, check that, and train again.
 // :param {dataset: 'demo', limit: 25}
 MATCH (d:Dataset {name: $dataset}), (run:Run {dataset: $dataset})
 RETURN run.runId AS runId, run.task AS task, run.status AS status, run.startedAt AS trained,
        run.figure AS figure, run.heldOut AS heldOut, run.bestBaseline AS bestBaseline,
-       run.drift AS drift, run.hitRate AS hitRate,
+       run.drift AS drift, run.driftIn AS driftIn, run.hitRate AS hitRate,
        run.status = 'published' AND NOT d.attached AND run.scoredRevision < d.revision AS stale
 ORDER BY trained DESC LIMIT $limit;

@@ -29,6 +29,8 @@ CALL gds.graph.list('graphwarden.partners.' + $dataset)
 YIELD graphName, database, nodeCount, relationshipCount WHERE database = ourDatabase
 CALL gds.betweenness.mutate(graphName, {
   mutateProperty: 'betweenness', samplingSeed: 0, concurrency: coalesce(d.concurrency, 1),
-  samplingSize: 8 + 16000000 / (1 + relationshipCount + 4 * nodeCount)
+  // GDS samples by degree, and fails where every degree is 0.
+  samplingSize: CASE relationshipCount WHEN 0 THEN nodeCount
+                ELSE 8 + 16000000 / (1 + relationshipCount + 4 * nodeCount) END
 }) YIELD nodePropertiesWritten
 RETURN nodePropertiesWritten;

@@ -8,6 +8,7 @@ import torch
 from gnn.features.entity_inputs import EntityInputs
 from gnn.graph import Array, Entities, Events, Graph
 from gnn.node_model import Sights, View
+from gnn.online.entities import LiveEntities
 from gnn.online.live import Live
 
 _MOST_PARTNERS, _MOST_EVENTS, _MOST_PAIRS = 96, 1_500, 1_500
@@ -20,11 +21,10 @@ class Ego:
     entities stay as they are.
     """
 
-    def __init__(self, live: Live, entity: int) -> None:
-        assert live.entities
-        self._live, self._scores, self.entity = live, live.entities, entity
-        self._sight = live.entities.sights(np.array([entity]))
-        own = live.touching(np.array([entity]))
+    def __init__(self, live: Live, scorer: LiveEntities, entity: int) -> None:
+        self._live, self._scores, self.entity = live, scorer, entity
+        self._sight = scorer.sights(np.array([entity]))
+        own = live.touching(np.array([entity]), scorer.graph.events)
         everyone, which, counts = np.unique(
             own.source + own.target - entity, return_inverse=True, return_counts=True
         )
@@ -98,7 +98,7 @@ class Ego:
 
     def _pairs_around(self) -> Events:
         """Return one event for each of some pairs in which the partners take part."""
-        source, target = self._live.pairs(self.partners)
+        source, target = self._live.pairs(self.partners, self._scores.graph.events)
         others = (source != self.entity) & (target != self.entity)
         source, target = source[others], target[others]
         starts, ends = np.isin(source, self.partners), np.isin(target, self.partners)

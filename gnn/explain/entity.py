@@ -15,9 +15,9 @@ _LABELS = {THREAT: "threat", BENIGN: "benign"}
 
 
 def explain_entity(live: Live, entity: int) -> dict[str, Any]:
-    scores, rows = live.entities, np.array([entity])
+    scores, rows = live.scorer_of(entity), np.array([entity])
     assert scores
-    score, ego = float(scores.score[entity]), Ego(live, entity)
+    score, ego = float(scores.score[entity]), Ego(live, scores, entity)
     candidates = np.arange(len(ego.partners))
     if len(candidates) > _WEIGHED:
         from gnn.explain.proposals import importance  # PyG takes seconds to import

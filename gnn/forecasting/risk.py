@@ -7,10 +7,10 @@ import numpy as np
 
 from gnn import metrics
 from gnn.arrays import ranks
-from gnn.ensemble import Blend, platt
+from gnn.ensemble import Blend, platt, threat_odds
 from gnn.features.counters import RECEIVED, ROLES, SENT, Counters
 from gnn.forecasting.periods import Period
-from gnn.graph import UNKNOWN, Array, Categorical, Events, Graph
+from gnn.graph import THREAT, UNKNOWN, Array, Categorical, Entities, Events, Graph
 from gnn.trees import Trees
 
 _LEAST_TAUGHT, _LEAST_JUDGED = 10, 2
@@ -25,10 +25,7 @@ def attack_chances(graph: Graph, events: Events) -> tuple[Array, Array] | None:
     An event's label decides, else its score, else its source's own label, else that one's score.
     """
     entities = graph.entities
-    label = entities.label
-    if entities.label_from_events is not None:  # those come from later events too
-        label = np.where(entities.label_from_events, UNKNOWN, label)
-    hostile = _label_or_score(label, entities.score, len(entities))
+    hostile = _label_or_score(_own_labels(entities), entities.score, len(entities))
     chance = _label_or_score(events.label, events.score, len(events))
     chance = np.where(np.isnan(chance), hostile[events.source], chance)
     if not (chance > 0).any():
@@ -42,6 +39,36 @@ def attack_chances(graph: Graph, events: Events) -> tuple[Array, Array] | None:
     )
     prior = np.where(np.isnan(hostile), np.mean(attacks[total > 0] / total[total > 0]), hostile)
     return chance, (attacks + 0.01 * prior) / (total + 0.01)
+
+
+class LabelledAttacks(NamedTuple):
+    """The attacks by labels alone. A score has learned from labels of every period."""
+
+    known_at: Array  # when each event was labelled an attack: -inf for no date, and inf for never
+    end: int  # the events from here on have no labels yet
+    has_undated_entities: bool
+
+    @staticmethod
+    def of(graph: Graph, events: Events) -> "LabelledAttacks":
+        entities, label = graph.entities, _own_labels(graph.entities)
+        own = np.full(len(events), UNKNOWN) if events.label is None else events.label
+        dates = np.full(len(label), np.nan) if entities.label_time is None else entities.label_time
+        by_source = (own == UNKNOWN) & (label == THREAT)[events.source]
+        known_at = np.where(own == THREAT, -np.inf, np.inf)
+        known_at[by_source] = np.nan_to_num(dates, nan=-np.inf)[events.source[by_source]]
+        assert events.known is not None
+        known_at[np.isinf(events.known)] = np.inf  # a standing fact is no attack
+        labelled = np.flatnonzero((own != UNKNOWN) | by_source)
+        end = labelled[-1] + 1 if (own != UNKNOWN).any() else len(events)
+        is_undated = np.isnan(dates[events.source[by_source]]).any()
+        return LabelledAttacks(known_at, int(end), bool(is_undated))
+
+
+def _own_labels(entities: Entities) -> Array:
+    """Labels that were derived from events come from later events too."""
+    if entities.label_from_events is None:
+        return entities.label
+    return np.where(entities.label_from_events, UNKNOWN, entities.label)
 
 
 def _label_or_score(label: Array | None, score: Array | None, size: int) -> Array:
@@ -64,11 +91,12 @@ class _Attacks(NamedTuple):
 
 
 class Risk:
-    """Follows the attacks through the periods, in order."""
+    """Learns from each period's attacks, given those that were known to be attacks at its start."""
 
-    def __init__(self, graph: Graph, events: Events, is_attack: Array, rates: Array) -> None:
-        self._events, self._is_attack, self._size = events, is_attack, len(graph.entities)
-        self._counters = Counters(events[np.flatnonzero(self._is_attack)], self._size, rates[:1])
+    def __init__(self, graph: Graph, events: Events, known_at: Array, rates: Array) -> None:
+        self._events, self._size, self._rates = events, len(graph.entities), rates[:1]
+        self._known_at, self._is_attack = known_at, known_at < np.inf
+        self._counters: tuple[int, Counters] | None = None  # and how many attacks they hold
         self._seen: list[tuple[str, _Examples]] = []
 
     def observe(self, period: Period, random: np.random.Generator) -> None:
@@ -89,7 +117,7 @@ class Risk:
 
     def finish(self) -> None:
         """Free the counters once all periods have been observed."""
-        del self._counters
+        self._counters = None
 
     def fit(self, seed: int) -> tuple[dict[str, Any], dict[str, Any]] | None:
         """Return the model's settings and its back-test, or None if attacks are too few."""
@@ -120,7 +148,13 @@ class Risk:
             name: {"auprc": metrics.auprc(tested.involved, score, tested.weight)}
             for name, score in scores.items()
         }
+        chance = scaling.probability(scores["Graphwarden"], scores["Graphwarden"])
+        figures["Graphwarden"] |= {
+            "expected": float(chance @ tested.weight),
+            "found": float(tested.involved @ tested.weight),
+        }
         whole = self._joined(["train", "refit", "validation", "test"])
+        scaling = scaling.for_refit(threat_odds(taught.involved), threat_odds(whole.involved))
         trees = Trees.fit(whole.x, whole.involved, seed, rounds=trees.rounds, **tuning)
         involved = whole.involved == 1
         roles = Trees.fit(whole.x[involved], whole.as_source[involved], seed, rounds=40, **tuning)
@@ -139,8 +173,12 @@ class Risk:
     def _attacks(self, period: Period) -> _Attacks:
         assert self._events.known is not None
         now = np.nextafter(self._events.known[period.history.counters.position - 1], np.inf)
-        rows = self._counters.entity_rows(np.arange(self._size)[:, None], np.arange(ROLES))
-        own = self._counters.before(rows, np.full(self._size, now))[0][:, :, 0]
+        attacks = np.flatnonzero(self._known_at < now)
+        if self._counters is None or self._counters[0] != len(attacks):
+            self._counters = len(attacks), Counters(self._events[attacks], self._size, self._rates)
+        counters = self._counters[1]
+        rows = counters.entity_rows(np.arange(self._size)[:, None], np.arange(ROLES))
+        own = counters.before(rows, np.full(self._size, now))[0][:, :, 0]
         del rows
         lately, linked = (
             own[:, [SENT, RECEIVED], -3:-1].reshape(self._size, -1),

@@ -2,16 +2,16 @@
 
 import numpy as np
 
-from gnn.arrays import with_room
 from gnn.compiling import compiled
 from gnn.explain.features import FeatureEvidence
 from gnn.features.event_statistics import PARTNERS
 from gnn.features.neighbours import VISIBLE_SHARE
 from gnn.features.ties import OVERLAPS, overlaps
-from gnn.graph import BENIGN, THREAT, UNKNOWN, Array, Events, Graph
+from gnn.graph import THREAT, UNKNOWN, Array, Events, Graph
 from gnn.layers.sage import HIDDEN_CHANNELS
 from gnn.node_model import NodeModel, Sights, prepared
 from gnn.online.ties import Circles, LiveTies
+from gnn.queue import ELIGIBLE
 from gnn.splits import folds
 
 
@@ -21,8 +21,8 @@ class LiveEntities:
     All else stays as it was when the graph was read, so an event costs the same anywhere.
     """
 
-    def __init__(self, model: NodeModel, graph: Graph, room: int, budget: int | None) -> None:
-        self.model, self.graph = model, prepared(graph)
+    def __init__(self, model: NodeModel, graph: Graph, room: int, new_kind: str | None) -> None:
+        self.model, self.graph = model, prepared(graph, model.kind)
         entities, view = self.graph.entities, model.view(self.graph, room)
         size, inputs = len(entities), view.inputs
         assert inputs.running
@@ -38,15 +38,14 @@ class LiveEntities:
         self._x = np.zeros((size + room, width), np.float32)
         self._around = np.zeros((size + room, len(model.layout.means) * HIDDEN_CHANNELS), "f4")
         self._member, self.score = np.zeros(size + room, np.int64), np.full(size + room, np.nan)
+        self.exclusion = np.full(size + room, ELIGIBLE, np.int8)
+        self.is_scored = np.r_[entities.is_scored, np.full(room, model.kind in (None, new_kind))]
         for rows, sights in view.sights(model.members, np.arange(size)):
             self._x[rows], self._around[rows], self._member[rows] = sights[:3]
-            self.score[rows] = np.where(entities.is_scored[rows], model.probability(sights), np.nan)
+            self._score(rows, sights)
         self.label = np.r_[entities.label, np.full(room, UNKNOWN)]
-        newcomers = np.full(room, UNKNOWN if len(model.members) == 1 else BENIGN)
+        newcomers = np.full(room, model.newcomers_label)
         self.visible = np.r_[model.visible_labels(self.graph), newcomers]
-        undecided = self.score[:size][entities.is_scored & (entities.label == UNKNOWN)]
-        self._alert_level = model.alert_level(undecided, budget)
-        self.flagged = with_room(self.is_alarming(np.arange(size)), room)
 
         # What `predict` would see of an entity without events or columns.
         self._blank = np.zeros(width, np.float32)
@@ -61,8 +60,10 @@ class LiveEntities:
         age = self._now - self._statistics.first_time[rows]
         return Sights(self._x[rows], self._around[rows], self._member[rows], age)
 
-    def is_alarming(self, rows: Array) -> Array:
-        return np.asarray((self.score[rows] >= self._alert_level) & (self.label[rows] == UNKNOWN))
+    def eligible_scores(self) -> Array:
+        """Return the scores of the entities that may be flagged."""
+        is_eligible = (self.label == UNKNOWN) & (self.exclusion == ELIGIBLE)
+        return np.asarray(self.score[is_eligible & ~np.isnan(self.score)])
 
     def admit(self, first: int, keys: list[str]) -> None:
         rows = slice(first, first + len(keys))
@@ -84,8 +85,12 @@ class LiveEntities:
         if circles := self._ties.changed(rows):
             self._renew(circles)
         sights = self.sights(rows)
-        self.score[rows] = self.model.probability(sights)
+        self._score(rows, sights)
         return sights
+
+    def _score(self, rows: Array, sights: Sights) -> None:
+        self.score[rows] = np.where(self.is_scored[rows], self.model.probability(sights), np.nan)
+        self.exclusion[rows] = self.model.exclusions(sights)
 
     def _meet(self, owners: Array, partners: Array, ends: Array, places: Array) -> None:
         layout = self.model.layout

@@ -15,6 +15,7 @@ from gnn.graph import TYPE, Array, Categorical, Columns, Events, Graph, Room, ca
 from gnn.model import Model
 from gnn.node_model import BLEND, REGRESSION, NodeModel, Sights
 from gnn.online.entities import LiveEntities
+from gnn.online.queue import LiveQueue
 
 ROOM = Room(entities=250_000, events=600_000)
 _CPU = torch.device("cpu")  # a GPU would take longer to reach than one event takes to score
@@ -56,11 +57,14 @@ class Live:
                     graph, events=graph.events[np.flatnonzero(known <= self._horizon())]
                 )
             self._latest = float(known[len(history.events) - 1])
-        self.entities = self._events = None
+        self._events, self.scorers = None, []
         if "nodes" in models:
-            model = NodeModel.load(models["nodes"], graph.undirected, _CPU)
-            self.entities = LiveEntities(model, graph, room.entities, budget)
-            self.graph = self.entities.graph
+            new_kind = next(iter(dataset.entity_kinds), None)
+            self.scorers = [
+                LiveEntities(model, graph, room.entities, new_kind)
+                for model in NodeModel.load_all(models["nodes"], graph.undirected, _CPU)
+            ]
+            self._queue = LiveQueue(self.scorers, graph.entities, room.entities, budget)
         if "events" in models:
             self._events = EventModel(models["events"], history, _CPU, room)
             self._events.catch_up()
@@ -72,8 +76,9 @@ class Live:
 
     def rehearsal(self) -> "Live":
         """Return a small copy that has taken an event, so that its kernels are compiled."""
-        dataset, events = self.dataset, self.graph.events
-        graph = self.graph.among(events[np.arange(len(events))[:200]], np.zeros(1, int))[0]
+        dataset, whole = self.dataset, self.scorers[0].graph if self.scorers else self.graph
+        events = whole.events
+        graph = whole.among(events[np.arange(len(events))[:200]], np.zeros(1, int))[0]
         small = Live(dataset, graph, self._models, None, Room(2, 2))
         values = (None,) * len(dataset.event_columns)
         for source in () if dataset.attached else (small.keys[0], ""):
@@ -86,25 +91,35 @@ class Live:
         events = len(self.arrivals) + more_events
         return max(entities / self._room.entities, events / self._room.events)
 
-    def describe(self, rows: Array, sights: Sights | None = None) -> list[dict[str, Any]]:
-        keys, live = [self.keys[row] for row in rows.tolist()], self.entities
-        if live is None:
-            return [{"entityId": k, "threatScore": None, "model": None} for k in keys]
-        cold = live.model.is_cold(sights or live.sights(rows)).tolist()
-        return [
-            {"entityId": key, "threatScore": score, "model": REGRESSION if is_cold else BLEND}
-            if score == score
-            else {"entityId": key, "threatScore": None, "model": None}
-            for key, score, is_cold in zip(keys, live.score[rows].tolist(), cold, strict=True)
-        ]
+    def scorer_of(self, entity: int) -> LiveEntities | None:
+        return next((scorer for scorer in self.scorers if scorer.is_scored[entity]), None)
+
+    def describe(self, rows: Array, sights: list[Sights] | None = None) -> list[dict[str, Any]]:
+        """`sights` are each scorer's of these entities, if they are at hand."""
+        keys = [self.keys[row] for row in rows.tolist()]
+        answers = [{"entityId": key, "threatScore": None, "model": None} for key in keys]
+        for index, scorer in enumerate(self.scorers):
+            is_cold = scorer.model.is_cold(sights[index] if sights else scorer.sights(rows))
+            for answer, score, cold in zip(
+                answers, scorer.score[rows].tolist(), is_cold.tolist(), strict=True
+            ):
+                if not math.isnan(score):
+                    answer |= {"threatScore": score, "model": REGRESSION if cold else BLEND}
+        return answers
+
+    def replay(self, arrivals: list[Arrival]) -> None:
+        """Take in events that were stored with another snapshot's predictions."""
+        keys = self.add(arrivals).keys
+        if self.scorers:
+            self._queue.forget(np.array([self.place[key] for key in keys]))
 
     def add(self, arrivals: list[Arrival]) -> Update:
         local: dict[str, int] = {}
         sources = [local.setdefault(arrival.source, len(local)) for arrival in arrivals]
         targets = [local.setdefault(arrival.target, len(local)) for arrival in arrivals]
         if new := [key for key in local if key not in self.place]:
-            if self.entities:
-                self.entities.admit(len(self.keys), new)
+            for scorer in self.scorers:
+                scorer.admit(len(self.keys), new)
             self.keys += new
             self.place.update(zip(new, range(len(self.place), len(self.keys)), strict=True))
         rows = np.array([self.place[key] for key in local])
@@ -116,62 +131,39 @@ class Live:
             self._keep_in_order(events.known)
 
         scores: list[Any] = [None] * len(arrivals)
-        types, changes, sights = scores, [None] * len(rows), None
+        types = scores
         if self._events:
             probability, codes = self._events.follow(events)
             names = self._events.types.vocabulary
             scores, types = probability.tolist(), [names[code] for code in codes.tolist()]
-        if self.entities:
-            sights = self.entities.add(events, rows)
+        sights = [scorer.add(events, rows) for scorer in self.scorers]
         return Update(
             *(list(local), self.describe(rows, sights)),
-            self._changes(rows, sights) if sights else list(changes),
+            self._queue.changes(rows, sights) if sights else [None] * len(rows),
             *(sources, targets, scores, types),
         )
 
-    def touching(self, entities: Array) -> Events:
-        """Return the events, read or arrived, that have an end among these entities."""
-        old, later = self._rows_touching(entities)
+    def touching(self, entities: Array, events: Events) -> Events:
+        """Return those of `events`, and of the arrived, that have an end among these entities."""
+        old, later = self._rows_touching(entities, events)
         if not len(later):
-            return self.graph.events[old]
+            return events[old]
         arrivals = [self.arrivals[place] for place in later.tolist()]
-        return self.graph.events[old].joined(self._as_events(arrivals, self._ends[:, later]))
+        return events[old].joined(self._as_events(arrivals, self._ends[:, later]))
 
-    def pairs(self, entities: Array) -> tuple[Array, Array]:
+    def pairs(self, entities: Array, events: Events) -> tuple[Array, Array]:
         """Return the distinct sources and targets of `touching`."""
-        (old, later), events = self._rows_touching(entities), self.graph.events
+        old, later = self._rows_touching(entities, events)
         source, target = np.hstack([[events.source[old], events.target[old]], self._ends[:, later]])
         keys = np.unique(source.astype(np.int64) << 32 | target)
         return keys >> 32, keys & 0xFFFFFFFF
 
-    def _rows_touching(self, entities: Array) -> tuple[Array, Array]:
-        ends, old = self._ends[:, : len(self.arrivals)], self.graph.events
+    def _rows_touching(self, entities: Array, old: Events) -> tuple[Array, Array]:
+        ends = self._ends[:, : len(self.arrivals)]
         wanted = np.zeros(len(self.graph.entities) + self._room.entities, bool)
         wanted[entities] = True
         marks = wanted[old.source] | wanted[old.target], wanted[ends].any(0)
         return np.flatnonzero(marks[0]), np.flatnonzero(marks[1])
-
-    def _changes(self, rows: Array, sights: Sights) -> list[dict[str, Any] | None]:
-        """An entity gets reasons as it crosses into the queue, and loses them as it leaves."""
-        live = self.entities
-        assert live
-        changes: list[dict[str, Any] | None] = [None] * len(rows)
-        alarming, types = live.is_alarming(rows), live.model.types
-        crossed = np.flatnonzero(alarming != live.flagged[rows])
-        if len(crossed):
-            live.flagged[rows] = alarming
-            reasons = iter(live.evidence.reasons(sights.of(crossed[alarming[crossed]])))
-            for place in crossed.tolist():
-                changes[place] = {"reasons": next(reasons) if alarming[place] else None}
-        if types.trees:
-            codes = np.zeros(len(rows), np.int64)
-            typed = alarming | (live.score[rows] >= live.model.blend.threshold)
-            codes[typed] = types.codes(sights.x[typed])
-            changes = [
-                (own or {}) | {"predictedType": types.vocabulary[code]}
-                for own, code in zip(changes, codes.tolist(), strict=True)
-            ]
-        return changes
 
     def _as_events(self, arrivals: list[Arrival], ends: Array) -> Events:
         dataset, numbers, categories = self.dataset, {}, {}

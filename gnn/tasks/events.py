@@ -1,5 +1,6 @@
 """A threat score and type for each event: a gated graph network, and trees on causal context."""
 
+import math
 from collections.abc import Sequence
 from dataclasses import asdict, dataclass, replace
 from itertools import cycle
@@ -7,11 +8,12 @@ from typing import Any
 
 import numpy as np
 import torch
+from scipy.special import expit, logit
 from torch import Tensor
 from torch.nn.functional import binary_cross_entropy_with_logits
 
 from cypher.errors import UnsupportedTaskError
-from gnn import baselines, charts, metrics, training
+from gnn import acceptance, baselines, charts, metrics, splits, training
 from gnn.ensemble import NETWORK_SHARES, Blend, simplest_good
 from gnn.event_model import EventModel, Typer, columns_of, prepared
 from gnn.event_splits import split_events
@@ -19,7 +21,7 @@ from gnn.features.event_inputs import GIST, NEARBY, NETWORK, OWN, EventEncoding,
 from gnn.graph import BENIGN, BENIGN_TYPE, THREAT, UNKNOWN, Array, Categorical, Graph
 from gnn.layers.gated import GatedNetwork, Replay
 from gnn.leaks import giveaway_columns
-from gnn.model import Model, Trained
+from gnn.model import HeldOut, Model, Trained, Unseen
 from gnn.options import TrainOptions
 from gnn.predictions import EventScores
 from gnn.splits import Split
@@ -35,6 +37,8 @@ _PASSES, _LEARNING_RATE = 12, 0.006
 _BLOCKS, _BLOCK_SIZES = 256, (64, 2048)
 _BLOCKS_PER_STEP = 4
 _MOST_PER_TYPE, _MOST_HELD_OUT = 40_000, 100_000
+_CALIBRATION_SHARE = 0.4  # of the test part, which the refit leaves out
+_NEAR_RANKS = 10
 # Where most events are benign: the false alarm rate to aim for, and the share of F1 to keep.
 _QUIET = (0.0025, 0.8)
 
@@ -45,10 +49,17 @@ class _Examples:
     x: Array
     truth: Array
     types: Categorical
+    weight: Array | None = None
 
     def only(self, rows: Array) -> "_Examples":
         kept = np.flatnonzero(np.isin(self.rows, rows))
         return _Examples(self.rows[kept], self.x[kept], self.truth[kept], self.types[kept])
+
+    def standing_for(self, population: Categorical) -> "_Examples":
+        """Weigh each example by how many events of its type it was drawn from."""
+        size = len(population.values)
+        drawn, total = (np.bincount(t.codes, minlength=size) for t in (self.types, population))
+        return replace(self, weight=total[self.types.codes] / drawn[self.types.codes])
 
 
 def train(graph: Graph, options: TrainOptions, device: torch.device) -> Trained:
@@ -61,12 +72,17 @@ def train(graph: Graph, options: TrainOptions, device: torch.device) -> Trained:
     torch.manual_seed(seed)
     fitted = EventEncoding.fit(events, whole.train)
     inputs = EventInputs(graph, fitted)
-    rows = np.sort(np.concatenate([parts.train, parts.validation, parts.test]))
+    # The refit draws from every period alike, and leaves out a few events to calibrate on.
+    labelled = np.flatnonzero(events.label != UNKNOWN)
+    calibrating = _share_of_each_type(parts.test, events.label_name, _CALIBRATION_SHARE, seed)
+    drawn_again = _per_type(labelled, events.label_name, _MOST_PER_TYPE, seed)
+    rows = np.unique(np.concatenate([parts.train, parts.validation, parts.test, drawn_again]))
     x = np.vstack(
         [inputs.read(part, _VIEWS[-1]) for part in np.array_split(rows, 1 + len(rows) // 20_000)]
     )
     known = _Examples(rows, x, events.label[rows], events.label_name[rows])
     taught, checked, tested = map(known.only, (parts.train, parts.validation, parts.test))
+    taught = taught.standing_for(events.label_name[whole.train])
 
     view, trees = _best_view(inputs, taught, checked, seed)
     columns = columns_of(inputs, view)
@@ -80,6 +96,9 @@ def train(graph: Graph, options: TrainOptions, device: torch.device) -> Trained:
     by_network, embedding = _network_outputs(network, replay, columns, tested)
     tests, drawn = (by_network, trees.logits(tested.x[:, columns])), charts.sample(tested.truth)
     blend = _blend(checks, checked.truth)
+    held_out = HeldOut(
+        tested.truth, blend.probability(*tests), checked.truth, blend.probability(*checks)
+    )
     # A random split gives the types all that is not tested, as they need no validation.
     typed = known.only(np.setdiff1d(rows, parts.test)) if parts.kind == "random" else taught
     typer = _fit_typer(inputs, typed, columns, seed, np.union1d(whole.train, typed.rows))
@@ -103,9 +122,11 @@ def train(graph: Graph, options: TrainOptions, device: torch.device) -> Trained:
         "threshold": blend.threshold,
         "headline": "macroF1",
         **figures(blend),
+        "meanScore": float(held_out.score.mean()),
+        "threatShare": float(tested.truth.mean()),
         "parts": {name: figures(_blend(checks, checked.truth, [s])) for name, s in _PARTS.items()},
         "curves": {"gated network": asdict(curve)},
-        "charts": charts.curves(tested.truth, blend.probability(*tests))
+        "charts": charts.curves(tested.truth, held_out.score)
         | charts.embedding_map(embedding[drawn], tested.truth[drawn]),
         "giveaways": giveaway_columns(x[:, own], [*inputs.own.names], known.truth, places),
         "baselines": {
@@ -120,11 +141,17 @@ def train(graph: Graph, options: TrainOptions, device: torch.device) -> Trained:
     }
 
     # The refit sees every period. The network continues from its evaluated weights.
-    known = known.only(_per_type(rows, events.label_name, _MOST_PER_TYPE, seed))
+    kept_back, known = known.only(calibrating), known.only(drawn_again)
+    refitted = known.only(np.setdiff1d(drawn_again, calibrating))
+    refitted = refitted.standing_for(events.label_name[labelled])
     if blend.network_share:
-        _fit_network(network, replay, columns, known, max(curve.best // 3, 1))
-    trees = Trees.fit(known.x[:, columns], known.truth, seed, rounds=trees.rounds, **_TREES)
-    typer = _fit_typer(inputs, known, columns, seed, np.flatnonzero(events.label != UNKNOWN))
+        _fit_network(network, replay, columns, refitted, max(curve.best // 3, 1))
+    trees = _fit_trees(refitted, columns, seed, rounds=trees.rounds)
+    by_network = _network_outputs(network, replay, columns, kept_back)[0]
+    logits = by_network, trees.logits(kept_back.x[:, columns])
+    before = held_out.score[tested.rows.searchsorted(calibrating)]
+    blend = _recalibrated(blend, before, logits, kept_back.truth)
+    typer = _fit_typer(inputs, known, columns, seed, labelled)
     encoding = vars(fitted).copy()
     settings = {name: encoding.pop(name) for name in ("numbers", "vocabulary")} | {
         "view": view,
@@ -132,9 +159,24 @@ def train(graph: Graph, options: TrainOptions, device: torch.device) -> Trained:
         "blend": asdict(blend),
         "trees": trees.text,
         "types": typer.types.to_settings(),
+        "labelledUntil": None if events.known is None else float(events.known[labelled[-1]]),
     }
     arrays = encoding | vars(typer.familiar) | training.weights_of(network)
-    return Trained(Model("events", settings, arrays), report)
+    return Trained(Model("events", settings, arrays), report, acceptance.beats_chance(held_out))
+
+
+def unseen(stored: Model, graph: Graph) -> Unseen | None:
+    """Return the labels of the events after the last that this model learned from, if it says."""
+    events = graph.events
+    if "labelledUntil" not in stored.settings or events.label is None:
+        return None
+    if events.known is None:  # without times, nothing tells which labels are new
+        return None
+    is_labelled = events.label != UNKNOWN
+    is_new = is_labelled & (events.known > stored.settings["labelledUntil"])
+    blinded = replace(events, label=np.where(is_new, UNKNOWN, events.label))
+    rows, share = np.flatnonzero(is_new), float(is_new.sum() / is_labelled.sum())
+    return Unseen(replace(graph, events=blinded), rows, events.label[rows], share)
 
 
 @training.on_one_thread()
@@ -142,6 +184,11 @@ def score(stored: Model, graph: Graph, options: TrainOptions, device: torch.devi
     model = EventModel(stored, graph, device)
     probability, codes = model.history()
     return EventScores(model.graph.events, probability, Categorical(codes, model.types.vocabulary))
+
+
+def _fit_trees(examples: _Examples, columns: Array, seed: int, **stop: Any) -> Trees:
+    x = examples.x[:, columns]
+    return Trees.fit(x, examples.truth, seed, weight=examples.weight, **stop, **_TREES)
 
 
 def _fit_typer(
@@ -172,13 +219,23 @@ def _per_type(rows: Array, types: Categorical, most: int, seed: int) -> Array:
     return np.sort(np.concatenate([shuffled[codes == code][:most] for code in np.unique(codes)]))
 
 
+def _share_of_each_type(rows: Array, types: Categorical, share: float, seed: int) -> Array:
+    """Return one row at least."""
+    drawn = splits.at_random(rows, types.sorted_codes(), seed, (share, 1)).train
+    return drawn if len(drawn) else rows[:1]
+
+
 def _thinned(parts: Split, types: Categorical, seed: int) -> Split:
     """Bound the examples in memory. The held-out ones keep their proportions."""
     random = np.random.default_rng(seed)
-    validation, test = (
-        np.sort(random.permutation(rows)[:_MOST_HELD_OUT])
-        for rows in (parts.validation, parts.test)
-    )
+
+    def evenly(rows: Array) -> Array:
+        shuffled, share = random.permutation(rows), min(_MOST_HELD_OUT / len(rows), 1)
+        is_benign = types[shuffled].isin([BENIGN_TYPE])
+        classes = shuffled[is_benign], shuffled[~is_benign]
+        return np.sort(np.concatenate([own[: math.ceil(len(own) * share)] for own in classes]))
+
+    validation, test = evenly(parts.validation), evenly(parts.test)
     train = _per_type(parts.train, types, _MOST_PER_TYPE, seed)
     return replace(parts, train=train, validation=validation, test=test)
 
@@ -193,9 +250,7 @@ def _best_view(
             break  # nothing can do enough better
         if len(columns := columns_of(inputs, view)):
             validation = checked.x[:, columns], checked.truth
-            trees = Trees.fit(
-                taught.x[:, columns], taught.truth, seed, validation=validation, **_TREES
-            )
+            trees = _fit_trees(taught, columns, seed, validation=validation)
             grown.append((view, trees))
             logits = trees.logits(validation[0])
             verdict = logits >= metrics.best_threshold(checked.truth, logits, macro=True)
@@ -212,6 +267,26 @@ def _blend(
     if truth.mean() < 0.5:
         threshold = max(threshold, metrics.quiet_threshold(truth, probability, *_QUIET))
     return replace(blend, threshold=threshold)
+
+
+def _recalibrated(
+    evaluated: Blend, before: Array, logits: tuple[Array, Array], truth: Array
+) -> Blend:
+    """Calibrate the refit on events that it did not learn from, and hold it to the printed rate.
+
+    `before` holds the evaluated model's scores of the same events. The threshold rises by as much
+    as the benign events that rank near it have risen, so that as many of them pass it.
+    """
+    blend, is_benign = evaluated.recalibrated(*logits, truth), truth == BENIGN
+    if not is_benign.any():
+        return blend
+    false_alarms = int((before[is_benign] >= evaluated.threshold).sum())
+    near = slice(min(false_alarms // 2, is_benign.sum() - 1), 3 * false_alarms // 2 + _NEAR_RANKS)
+    old, new = (
+        logit(np.sort(own[is_benign])[::-1][near].clip(1e-9, 1 - 1e-9)).mean()
+        for own in (before, blend.probability(*logits))
+    )
+    return replace(blend, threshold=float(expit(logit(evaluated.threshold) + max(new - old, 0))))
 
 
 def _window_embeddings(
@@ -246,13 +321,15 @@ def _fit_network(
 ) -> training.Curve:
     windows = replay.windows(_BLOCKS_PER_STEP, examples.rows[-1] + 1)
     upcoming = cycle(windows)
+    assert examples.weight is not None
+    shares = examples.weight / examples.weight.sum()
 
     def loss() -> Tensor:
         embedding, own = _window_embeddings(network, replay, columns, examples, next(upcoming))
         logits = network.judge(embedding)
-        truth = torch.as_tensor(examples.truth[own]).to(logits)
-        total = binary_cross_entropy_with_logits(logits, truth, reduction="sum")
-        return total * len(windows) / len(examples.rows)
+        truth, weight = (torch.as_tensor(a[own]).to(logits) for a in (examples.truth, shares))
+        total = binary_cross_entropy_with_logits(logits, truth, weight, reduction="sum")
+        return total * len(windows)
 
     def figure() -> float:
         assert held_out is not None

@@ -18,7 +18,7 @@ from gnn.forecasting import next_event, periods, ranking
 from gnn.forecasting.periods import Period, Span
 from gnn.forecasting.ranking import JUDGED_AT, Examples, Forecaster
 from gnn.forecasting.reasons import likeliest_types, reasons
-from gnn.forecasting.risk import Risk, attack_chances
+from gnn.forecasting.risk import LabelledAttacks, Risk, attack_chances
 from gnn.graph import TYPE, Array, Categorical, Events, Graph, adjacency
 from gnn.layers.link_ranker import LinkRanker
 from gnn.model import Model, Trained
@@ -30,6 +30,7 @@ LEAST_NEW_LINKS = 20
 
 _JUDGED_SOURCES = 2_000
 _SOURCES_PER_PASS = 256
+_UNLABELLED_SHARE = 0.1  # of the test period, which forecastRisk can do without
 _HARMLESS_WEIGHT = 0.01  # of a link that is surely no attack, when --limit chooses
 
 
@@ -51,6 +52,9 @@ class _Timeline:
     def history(self) -> History:
         return History(self.graph, self.events, self.scales)
 
+    def new_risk(self, attacks: LabelledAttacks) -> Risk:
+        return Risk(self.graph, self.events, attacks.known_at, np.array(self.scales.rates))
+
     def start(self, role: str) -> int:
         return next(span.start for span in self.spans if span.role == role)
 
@@ -65,7 +69,8 @@ def train(graph: Graph, options: TrainOptions, device: torch.device) -> Trained:
     timeline = _Timeline(graph, events, Scales.fit(graph, events), spans, options.seed)
     torch.manual_seed(options.seed)
     random = np.random.default_rng(options.seed)
-    examples, with_newcomers, risk = _examples(timeline, random)
+    attacks = LabelledAttacks.of(graph, events)
+    examples, with_newcomers, risk = _examples(timeline, attacks, random)
     taught = Examples.join(examples["train"], device)
     network = new_network(taught.x.shape[1], device)
     network.standardise_by(taught.x[taught.targets[::10].clamp(min=0).ravel()])
@@ -105,8 +110,11 @@ def train(graph: Graph, options: TrainOptions, device: torch.device) -> Trained:
     later = [part for role in periods.ROLES[1:] for part in examples[role]]
     ranking.teach(network, Examples.join([*examples["train"], *later], device), gently=True)
     settings = {"scales": timeline.scales._asdict(), "scaling": asdict(scaling), "horizon": horizon}
+    if risk and _labels_end_early(timeline, attacks):
+        risk = _risk_of_labelled_history(timeline, attacks, horizon, random)
     if fitted := risk and risk.fit(options.seed):
         settings["risk"], report["risk"] = fitted
+        report["riskHasUndatedLabels"] = attacks.has_undated_entities
     return Trained(Model("links", settings, training.weights_of(network)), report)
 
 
@@ -135,7 +143,8 @@ def score(model: Model, graph: Graph, options: TrainOptions, device: torch.devic
     )
     if "risk" not in settings or chances is None or not (chances[0] >= 0.5).any():
         return links
-    risk, role = Risk(graph, events, chances[0] >= 0.5, history.counters.rates).forecast(
+    known_at = np.where(chances[0] >= 0.5, -np.inf, np.inf)  # every score is known by now
+    risk, role = Risk(graph, events, known_at, history.counters.rates).forecast(
         settings["risk"], now
     )
     return replace(links, risk=risk, role=None if graph.undirected else role)
@@ -181,20 +190,16 @@ def new_network(features: int, device: torch.device) -> LinkRanker:
 
 
 def _examples(
-    timeline: _Timeline, random: np.random.Generator
+    timeline: _Timeline, attacks: LabelledAttacks, random: np.random.Generator
 ) -> tuple[dict[str, list[Examples]], bool, Risk | None]:
     """Around one server, nearly every new link starts at an entity never seen before. Those links
     still teach who gets chosen, so they stand in where known sources give too few.
     """
-    graph, events = timeline.graph, timeline.events
-    chances = attack_chances(graph, events) if timeline.spans else None
-    is_attack = None if chances is None else chances[0] >= 0.5
-    del chances
     for with_newcomers in (False, True):
         examples: dict[str, list[Examples]] = {role: [] for role in periods.ROLES}
         most, risk = dict.fromkeys(periods.ROLES, 0), None
-        if is_attack is not None and is_attack.any():
-            risk = Risk(graph, events, is_attack, np.array(timeline.scales.rates))
+        if timeline.spans and (attacks.known_at < np.inf).any():
+            risk = timeline.new_risk(attacks)
         for period in timeline.periods(*periods.ROLES):
             new = period.new_links(with_newcomers)
             examples[period.role].append(Examples.of(period, new, random))
@@ -213,6 +218,31 @@ def _examples(
     )
 
 
+def _labels_end_early(timeline: _Timeline, attacks: LabelledAttacks) -> bool:
+    test_period = len(timeline.events) - timeline.start("test")
+    return len(timeline.events) - attacks.end > _UNLABELLED_SHARE * test_period
+
+
+def _risk_of_labelled_history(
+    timeline: _Timeline,
+    attacks: LabelledAttacks,
+    horizon: float | None,
+    random: np.random.Generator,
+) -> Risk | None:
+    """The latest events have no labels yet, and must not pass for periods without attacks."""
+    assert timeline.events.known is not None
+    try:
+        spans = periods.spans(timeline.events.known[: attacks.end], horizon)
+    except InputError:  # the labelled history is too short for this horizon
+        return None
+    risk = timeline.new_risk(attacks)
+    for period in replace(timeline, spans=spans).periods(*periods.ROLES):
+        risk.observe(period, random)
+        del period  # before the next snapshot is made
+    risk.finish()
+    return risk
+
+
 def _back_test(
     forecaster: Forecaster, period: Period, new: sparse.csr_array, random: np.random.Generator
 ) -> dict[str, Any]:
@@ -223,6 +253,7 @@ def _back_test(
     heuristics = baselines.link_forecasts(
         snapshot.linked, sources, period.allowed, snapshot.last_received, JUDGED_AT
     )
+    choices = snapshot.is_target.sum() - np.diff(snapshot.linked.indptr)[sources]
     by_type = {}
     types = later.columns.categories.get(TYPE, Categorical(later.source[:0], ()))
     for name in types.values:
@@ -235,6 +266,7 @@ def _back_test(
         "examples": {"sources": len(sources), "newLinks": int(new[sources].sum())},
         "headline": "recallAt10",
         "recallAt10": metrics.link_recall(new[sources], forecast),
+        "chance": float(np.mean(JUDGED_AT / np.maximum(choices, JUDGED_AT))),
         "byType": by_type,
         "baselines": {
             name: {"recallAt10": metrics.link_recall(new[sources], found)}

@@ -247,6 +247,13 @@ def damaged_files(result: Any) -> list[str]:
     return result.get("load", result).get("damaged", []) if isinstance(result, dict) else []
 
 
+def has_held_model(arguments: Namespace, result: Any) -> bool:
+    """Whether `train` published nothing, or `run` could not replace a model that is in use."""
+    if arguments.command == "train":
+        return bool(result["status"] == "held")
+    return arguments.command == "run" and any(task.get("inUse") for task in result["tasks"])
+
+
 def _database(arguments: Namespace, *, exported: bool = True) -> closing[Database]:
     limits = Limits(arguments.batch_size, arguments.timeout)
     database = Database(named_server(arguments.env_file, exported=exported), limits)

@@ -278,6 +278,11 @@ def _add_training(parser: ArgumentParser) -> None:
         action="store_false",
         help="evaluate and store the model, but leave the predictions as they are",
     )
+    parser.add_argument(
+        "--force",
+        action="store_true",
+        help="publish even a model that is no better than chance, or worse than the one in use",
+    )
 
 
 def _add_detection(parser: ArgumentParser) -> None:

@@ -3,6 +3,7 @@
 import io
 import logging
 import os
+import signal
 import sys
 from argparse import Namespace
 from contextlib import nullcontext
@@ -37,6 +38,9 @@ def run(argv: list[str] | None) -> int:
         if arguments.json:
             print(to_json({"error": str(error)}))
         return error.exit_code
+    except KeyboardInterrupt:  # unless a signal's handler has said so, and silenced the stream
+        print(interrupts.MESSAGE, file=sys.stderr)
+        return 128 + signal.SIGINT
     except BrokenPipeError:  # as under `| head`
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
         return 1
@@ -57,7 +61,9 @@ def _run_command(arguments: Namespace) -> int:
     sys.stdout.flush()
     for message in (damaged := commands.damaged_files(result)):
         print(f"Error: {printable(message)}", file=sys.stderr)
-    return InputError.exit_code if damaged else 0
+    if damaged:
+        return InputError.exit_code
+    return GraphwardenError.exit_code if commands.has_held_model(arguments, result) else 0
 
 
 class _Hidden:

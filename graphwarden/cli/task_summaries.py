@@ -3,7 +3,7 @@
 from collections.abc import Iterable, Iterator
 
 from gnn.options import FIGURES
-from gnn.wording import counted
+from gnn.wording import counted, number
 from graphwarden.cli.data_summaries import Result, title
 from graphwarden.cli.terminal import table
 
@@ -46,7 +46,18 @@ def trained(result: Result) -> Iterator[str]:
         return
     metrics = result["metrics"]
     yield _heading(result)
-    yield from _indented(_TASKS[result["task"]][0](metrics))
+    for own in (metrics, *metrics.get("otherKinds", [])):
+        yield from _evaluation(result["task"], own)
+        yield ""
+    for kind, reason in metrics.get("unscoredKinds", {}).items():
+        yield f"  :{kind} gets no score. {reason}"
+    yield from _held(result) if result["status"] == "held" else _published(result)
+
+
+def _evaluation(task: str, metrics: Result) -> Iterator[str]:
+    if kind := metrics.get("kind"):
+        yield f"  :{kind}, judged by its own labels:"
+    yield from _indented(_TASKS[task][0](metrics))
     figure = metrics["headline"]
     for name, baseline in metrics["baselines"].items():
         if baseline[figure] > metrics[figure] + 5e-5:
@@ -54,8 +65,15 @@ def trained(result: Result) -> Iterator[str]:
     if columns := ", ".join(map(repr, metrics.get("giveaways", []))):
         yield f"  One column alone predicts the label almost perfectly: {columns}."
         yield "  If it is filled in after the fact, these figures are false: --ignore it."
-    yield ""
-    yield from _published(result)
+
+
+def _held(result: Result) -> Iterator[str]:
+    yield f"  Held back, and not published. {result['reason']}"
+    if result["inUse"]:
+        yield f"  The model of run {result['inUse']} stays in use."
+    yield f"  To publish it all the same: `predict --run {result['runId']}`, or train with --force."
+    if rescored := result.get("rescored"):
+        yield from predicted([rescored])
 
 
 def predicted(results: list[Result]) -> Iterator[str]:
@@ -66,6 +84,22 @@ def predicted(results: list[Result]) -> Iterator[str]:
         origin = result["trainedOn"]
         yield _heading(result) + f", trained on {origin!r}" * (origin != result["dataset"])
         yield from _published(result)
+        yield from _indented(_drift(result))
+
+
+def _drift(result: Result) -> Iterator[str]:
+    def shown(value: float | str | None) -> str:
+        return (
+            "missing" if value is None else repr(value) if isinstance(value, str) else number(value)
+        )
+
+    for own in result["drifted"]:
+        what = "The scores have" if own["column"] is None else f"Column {own['column']!r} has"
+        change = f": typically {shown(own['was'])} in training, and {shown(own['now'])} now"
+        yield f"{what} drifted (index {own['psi']:.2f}){change * (own['was'] != own['now'])}."
+    if result["drifted"]:
+        yield f"New since the last scoring: {counted('{event}', result['newEvents'])}."
+        yield "These predictions may be wrong. Check the input and, if it is right, train again."
 
 
 def _heading(result: Result) -> str:
@@ -81,6 +115,8 @@ def _published(result: Result) -> Iterator[str]:
     yield from _indented(table(result["top"]))
     if result["task"] == "anomalies":
         yield from _indented(_anomaly_omissions(result))
+    for reason, count in result.get("unflagged", {}).items():
+        yield f"  Not flagged despite a high score, as {reason}: {count:,}."
 
 
 def _compared(metrics: Result, network: str) -> dict[str, Result]:
@@ -113,13 +149,17 @@ def _node_evaluation(metrics: Result) -> Iterator[str]:
     yield f"P is precision and R is recall, at the threshold {metrics['threshold']:.2f}."
     if tops := [f"top {int(top):,}: {p:.2f}" for top, p in metrics["precisionAt"].items()]:
         yield f"Precision among the {', '.join(tops)}."
+    yield f"False alarms: {metrics['falseAlarmRate']:.2%} of the benign. {_level(metrics)}"
     yield f"Expected calibration error: {metrics['calibrationError']:.3f}."
     if groups := metrics["coldStart"]:
         yield f"Logistic regression validated better, and is used, for: {', '.join(groups)}."
-    if metrics["discountsUncovered"]:
-        yield "The labels may be no fair sample, so entities unlike any labelled one score lower."
     if metrics["typeAccuracy"] is not None:
         yield f"predictedType is right for {metrics['typeAccuracy']:.0%} of the threats."
+
+
+def _level(metrics: Result) -> str:
+    mean, share = (number(100 * metrics[key]) for key in ("meanScore", "threatShare"))
+    return f"The mean score is {mean}%, where {share}% are threats."
 
 
 def _node_predictions(result: Result) -> str:
@@ -145,6 +185,7 @@ def _event_evaluation(metrics: Result) -> Iterator[str]:
         ],
         decimals=4,
     )
+    yield _level(metrics)
     yield ""
     yield from table(
         [
@@ -230,6 +271,11 @@ def _link_evaluation(metrics: Result) -> Iterator[str]:
                 ]
             )
     risk = metrics.get("risk", {})
+    if risk:
+        promised, came = (risk["Graphwarden"][key] for key in ("expected", "found"))
+        yield f"forecastRisk promised {promised:,.0f} entities in attacks, and {came:,.0f} were."
+    if metrics.get("riskHasUndatedLabels"):
+        yield "Labels without a date count as known from the start, which flatters forecastRisk."
     for name in (name for name in risk if risk[name]["auprc"] > risk["Graphwarden"]["auprc"]):
         yield f"A baseline wins on forecastRisk: {name}."
 

@@ -232,7 +232,7 @@ class Engine:
             fresh, live = future.result(), self.snapshot.live
             backlog = adapted(live.arrivals[seen:], live.dataset, fresh.live.dataset)
             for start in range(0, len(backlog), MOST_EVENTS):
-                fresh.live.add(backlog[start : start + MOST_EVENTS])
+                fresh.live.replay(backlog[start : start + MOST_EVENTS])
         except Exception as error:
             self._read_later(error)
             if required:

@@ -69,9 +69,9 @@ class Snapshots:
         live, runs = read_live(client, dataset, tasks, last_rows=hidden)
         if runs and runs != self._rehearsed and len(live.graph.events):
             small, self._rehearsed = live.rehearsal(), runs
-            if small.entities:
+            if scorer := small.scorer_of(0):
                 from gnn.explain.proposals import importance  # PyG takes seconds to import
 
                 explain_entity(small, 0)
-                importance(small.entities, Ego(small, 0))
+                importance(scorer, Ego(small, scorer, 0))
         return Snapshot(live, runs, EventBodies(live), state)

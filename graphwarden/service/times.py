@@ -8,6 +8,7 @@ from typing import Any
 from pydantic import TypeAdapter
 
 from gnn.online.live import Live
+from loader.times import EPOCH_SECONDS
 
 _EPOCH, _MICROSECOND = datetime.fromtimestamp(0, UTC), timedelta(microseconds=1)
 _ISO_8601 = TypeAdapter(datetime)
@@ -17,8 +18,7 @@ _NUMBER = re.compile(r"[+-]?(\d+\.?\d*|\.\d+)(e[+-]?\d+)?", re.IGNORECASE)
 _FORMS = "write it as 2024-01-31T14:05:00Z, or in epoch seconds"
 
 _TICKS_PER_SECOND = (1, 10**3, 10**6, 10**9)
-# In epoch seconds, the years 1985 to 2100. No number falls in them in two units.
-_USUAL_START, _USUAL_END = 0.47e9, 4.1e9
+_USUAL_START, _USUAL_END = EPOCH_SECONDS
 _DAY = 86_400
 _DAYS_AHEAD, _DAYS_BEFORE = 30, 365
 _STEP_FACTOR = 1_000

@@ -152,6 +152,7 @@ def _describe(mapping: Mapping, newcomers: int) -> dict[str, Any]:
         "keys": mapping.keys,
         "relationships": mapping.relationships,
         "time": dataset.time_property,
+        "roles": dataset.roles,
         "labels": mapping.labels,
         "scored": dataset.scored_kinds,
         "transactions": dataset.transaction_kinds,

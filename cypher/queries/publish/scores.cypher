@@ -5,7 +5,8 @@ WITH e, i, e.<<our threatScore>> AS previous, $scores[i] AS score, $flagged[i] A
 SET e += {
   <<our previousScore>>: previous, <<our threatScore>>: score, <<our reasons>>: $reasons[i],
   <<our ring>>: nullIf($rings[i], 0), <<our knownLabel>>: nullIf($known[i], ''),
-  <<our predictedType>>: CASE WHEN score IS NOT NULL THEN $types[i] END,
+  <<our predictedType>>: CASE WHEN score IS NOT NULL THEN nullIf($types[i], '') END,
+  <<our unflaggedBecause>>: nullIf($excluded[i], ''),
   <<our threatEmbedding>>: CASE WHEN score IS NOT NULL THEN $embeddings[i] END
 }
 WITH e, flagged WHERE flagged <> e:<<our Flagged>>
