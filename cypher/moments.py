@@ -3,8 +3,22 @@
 from datetime import UTC, datetime
 from math import isfinite
 
-from cypher.dataset import Dataset
+from cypher.dataset import Dataset, TimeKind
 from cypher.errors import InputError
+
+# A user's own times may be dates or text. Those without a zone are taken as UTC.
+_ANY_DATE = """CASE
+    WHEN {0} IS :: STRING NOT NULL THEN datetime(replace({0}, ' ', 'T'))
+    WHEN {0} IS :: DATE NOT NULL THEN datetime({{date: {0}, timezone: 'Z'}})
+    WHEN {0} IS :: LOCAL DATETIME NOT NULL THEN datetime({{datetime: {0}, timezone: 'Z'}})
+    WHEN {0} IS :: ZONED DATETIME THEN {0} END"""
+
+
+def time_as_number(dataset: Dataset, value: str, kind: TimeKind) -> str:
+    """Return Cypher that reads the stored time `value` as epoch milliseconds, or as a step."""
+    if dataset.attached:
+        value = _ANY_DATE.format(value) if kind == "datetime" else f"toFloatOrNull({value})"
+    return f"({value}).epochMillis" if kind == "datetime" else value
 
 
 def moment(dataset: Dataset, flag: str, text: str) -> float:

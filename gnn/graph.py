@@ -198,6 +198,7 @@ class Graph:
     dated: bool = False  # times are epoch seconds, not steps
     roles: Mapping[str, Sequence[str]] = field(default_factory=dict)  # role: the events' columns
     strays: StrayTimes = field(default_factory=StrayTimes)  # whose times have been moved
+    uncut: "Graph | None" = None  # which will be scored, if this is a span of it to learn from
 
     def role_numbers(self, role: str) -> list[Array]:
         numbers = self.events.columns.numbers

@@ -237,4 +237,5 @@ def prepared(graph: Graph, kind: str | None = None) -> Graph:
         graph = replace(graph, entities=replace(graph.entities, scored_kinds=(kind,)))
     graph = contracted(graph, keep_scored=True)
     label = np.where(graph.entities.is_scored, graph.entities.label, UNKNOWN)
-    return replace(graph, entities=replace(graph.entities, label=label))
+    uncut = graph.uncut and prepared(graph.uncut, kind)
+    return replace(graph, entities=replace(graph.entities, label=label), uncut=uncut)

@@ -94,10 +94,22 @@ class _Stages:
     def view(self, until: float | None, label: Array | None) -> View:
         if until not in self._inputs:
             known = self.graph if until is None else self.graph.between(-np.inf, until)
-            self._inputs[until] = EntityInputs(known, self.settings, self.arrays, self._device)
+            self._inputs[until] = self._inputs_of(known)
         inputs = self._inputs[until]
         shown = np.full(len(self.label), UNKNOWN) if label is None else label
         return View(inputs, inputs.threats_nearby(shown))
+
+    def final_view(self) -> View:
+        """Return the graph that will be scored, with every label that may be learned from.
+
+        Counts and totals grow with the history, so a model must be fitted to those it will read.
+        """
+        if self.graph.uncut:
+            self._inputs[None] = self._inputs_of(self.graph.uncut)
+        return self.view(None, self.shown(self.teaching.visible))
+
+    def _inputs_of(self, graph: Graph) -> EntityInputs:
+        return EntityInputs(graph, self.settings, self.arrays, self._device)
 
     def examples(self, rows: Array) -> list[Examples]:
         """Return what each member of the model learns from, among these labelled rows."""
@@ -214,7 +226,7 @@ def _evaluate(stages: _Stages, candidate: _Candidate) -> tuple[dict[str, Any], H
 def _refit(stages: _Stages, candidate: _Candidate) -> Model:
     """Learn from every label. The network continues from its evaluated weights."""
     model, label, settings, arrays = candidate.model, stages.label, stages.settings, stages.arrays
-    final = stages.view(None, stages.shown(stages.teaching.visible))
+    final = stages.final_view()
     known = np.flatnonzero(label != UNKNOWN)
     settings["trees"] = []
     taught = np.setdiff1d(known, stages.suspects_in(final, known))

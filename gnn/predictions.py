@@ -35,6 +35,7 @@ class Links:
     type: Array | None
     risk: Array | None = None  # by entity, as is `role`
     role: Categorical | None = None
+    period: tuple[float, float] | None = None  # that is forecast
 
 
 @dataclass(frozen=True)

@@ -102,12 +102,12 @@ def _(scores: EventScores, pulled: Pulled) -> Plan:
     ids = stored.ids[scores.events.position[changed]]
     changed, ids = changed[np.argsort(ids)], np.sort(ids)  # in the order of the store
     is_threat = ~scores.predicted_type.isin([BENIGN_TYPE])
-    counts = np.bincount(scores.events.source, is_threat).astype(np.int64)
-    sources = np.unique(scores.events.source)
+    # For every entity, as its events may have expired.
+    counts = np.bincount(scores.events.source, is_threat, len(pulled.node_ids)).astype(np.int64)
 
     def writes(span: slice) -> list[Statement]:
         rows = changed[span]
-        own = sources[max(span.start - len(ids), 0) : max(span.stop - len(ids), 0)]
+        own = slice(max(span.start - len(ids), 0), max(span.stop - len(ids), 0))
         columns = {
             "ids": ids[span],
             "sources": pulled.node_ids[scores.events.source[rows]],
@@ -118,7 +118,7 @@ def _(scores: EventScores, pulled: Pulled) -> Plan:
         totals = _statement("flagged_events", pulled, **_entities(pulled, own), counts=counts[own])
         return [_statement("events", pulled, **columns), totals]
 
-    return np.ones(len(ids) + len(sources), np.int64), writes
+    return np.ones(len(ids) + len(counts), np.int64), writes
 
 
 def changed_events(scores: EventScores, pulled: Pulled) -> Array:

@@ -24,7 +24,7 @@ def as_data(graph: Graph) -> Data:
         "y": graph.entities.label,
         "edge_index": np.stack([events.source, events.target]).astype(np.int64),
         "edge_attr": own(np.arange(len(events))),
-        "edge_time": events.time,
+        "edge_time": None if events.time is None else graph.strays.as_stated(events.time),
         "edge_label": events.label,
     }
     return Data(

@@ -8,18 +8,13 @@ import pyarrow as pa
 
 from cypher.client import Client
 from cypher.dataset import Column, Dataset, TimeKind
+from cypher.moments import time_as_number
 from cypher.paging import in_parallel
 from cypher.progress import tracked
 from cypher.text import query, quote
 
 CELLS_PER_PAGE = 200_000
 
-# A user's own times may be dates or text. Those without a zone are taken as UTC.
-_ANY_DATE = """CASE
-    WHEN {0} IS :: STRING NOT NULL THEN datetime(replace({0}, ' ', 'T'))
-    WHEN {0} IS :: DATE NOT NULL THEN datetime({{date: {0}, timezone: 'Z'}})
-    WHEN {0} IS :: LOCAL DATETIME NOT NULL THEN datetime({{datetime: {0}, timezone: 'Z'}})
-    WHEN {0} IS :: ZONED DATETIME THEN {0} END"""
 _ATTACHED_LABEL = """coalesce(
     toStringOrNull(e.{verdict}),
     CASE WHEN $threatLabel IN labels(e) THEN 'threat' END,
@@ -60,10 +55,7 @@ class Selection:
         self.text("label", value)
 
     def time(self, key: str, name: str | None, kind: TimeKind) -> None:
-        value = self._own(name)
-        if self._dataset.attached:
-            value = _ANY_DATE.format(value) if kind == "datetime" else f"toFloatOrNull({value})"
-        self.number(key, f"({value}).epochMillis" if kind == "datetime" else value)
+        self.number(key, time_as_number(self._dataset, self._own(name), kind))
 
     def features(self, columns: list[Column]) -> None:
         for column in columns:

@@ -22,7 +22,7 @@ from gnn.graph import UNKNOWN, Graph
 from gnn.incident_store import with_incidents
 from gnn.model import FORMAT_VERSION, Model, Trained
 from gnn.options import REMEMBERED, TrainOptions
-from gnn.predictions import Anomalies, EntityScores, EventScores, Predictions
+from gnn.predictions import Anomalies, EntityScores, EventScores, Links, Predictions
 from gnn.pull import Pulled, models_in_use, pull, saved_model
 
 if TYPE_CHECKING:
@@ -189,7 +189,7 @@ def _within_span(graph: Graph, dataset: Dataset, options: TrainOptions) -> Graph
         return graph
     if not len((cut := graph.between(*span)).events):
         raise InputError(f"Dataset {dataset.name!r} has no event between --since and --until.")
-    return cut
+    return replace(cut, uncut=graph)
 
 
 def _rival(
@@ -261,6 +261,8 @@ def _deliver(
     scored: dict[str, Any] = {"scoredRevision": dataset.revision}
     if isinstance(predictions, Anomalies):
         scored["overBudget"] = predictions.over_budget
+    if isinstance(predictions, Links):
+        scored["horizonStart"], scored["horizonEnd"] = predictions.period or (None, None)
     if dataset.attached:
         scored["scoredEvents"] = count_attached_events(client, dataset)
     publish.publish(client, record | scored, pulled, predictions)

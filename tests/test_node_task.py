@@ -118,6 +118,14 @@ def test_a_back_test_sees_no_event_after_its_last_cut(monkeypatch):
         nodes.train(replace(graph, entities=at_once), USUAL, CPU)
 
 
+def test_a_model_from_a_short_span_reads_the_whole_historys_counts():
+    graph = community_graph(900, 27000)
+    span = replace(graph.between(22000, np.inf), uncut=graph)
+    flagged = nodes.score(nodes.train(span, USUAL, CPU).model, graph, USUAL, CPU).flagged
+    is_hidden = (graph.entities.label < 0) & (np.arange(900) % 4 == 0)
+    assert flagged[is_hidden].mean() > 0.8 and is_hidden[flagged].mean() > 0.8
+
+
 def test_too_few_labels_say_how_many_are_needed():
     graph = relabelled(community_graph(), np.where(np.arange(300) < 7, 1, UNKNOWN))
     with pytest.raises(UnsupportedTaskError, match=r"20 known threats, and there are 7.*anomalies"):

@@ -6,7 +6,7 @@ from collections import Counter
 from itertools import count
 
 import pandas as pd
-from hypothesis import HealthCheck, given, settings
+from hypothesis import HealthCheck, Phase, given, settings
 from hypothesis import strategies as st
 
 from cypher import dataset as datasets
@@ -23,6 +23,7 @@ def seeded(examples):
         derandomize=True,
         database=None,
         deadline=None,
+        phases=[Phase.generate],  # shrinking against a database takes minutes
         suppress_health_check=list(HealthCheck),
     )
 
@@ -54,7 +55,8 @@ def test_a_pull_gives_back_the_rows_in_any_order_and_any_split(gw, client, name,
     gw.load(pd.DataFrame(rows, columns=COLUMNS), dataset=whole)
     graph = pull(client, datasets.require(client, whole), with_event_labels=True).graph
     keys, events = graph.entities.keys, graph.events
-    pulled = keys[events.source], keys[events.target], events.time, events.columns.numbers["amount"]
+    times = graph.strays.as_stated(events.time)
+    pulled = keys[events.source], keys[events.target], times, events.columns.numbers["amount"]
     assert Counter(zip(*pulled, events.label_name.text(), strict=True)) == Counter(rows)
 
     shuffled, cut = random.sample(rows, len(rows)), random.randint(1, len(rows) - 1)

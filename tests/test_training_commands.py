@@ -99,8 +99,10 @@ def test_later_events_grade_the_forecast(train, load, cli, client, name):
         name=name,
     )
     assert row["threat"] > 0.9 and row["reasons"] > 0
-    rows = [f"{link['source']},{link['target']},7000\n" for link in predicted_links(client, name)]
-    later = load("source,target,time\n" + "".join(rows[:10]), filename="later.csv").json
+    times = [6500] * 10 + [7000, 100]  # the last two lie outside the horizon
+    pairs = zip(predicted_links(client, name), times, strict=False)
+    rows = [f"{link['source']},{link['target']},{time}\n" for link, time in pairs]
+    later = load("source,target,time\n" + "".join(rows), filename="later.csv").json
     assert later["forecast"] == {"runId": run["runId"], "links": 40, "hits": 10}
     assert "25.0% (10 of 40)" in cli("runs", "--dataset", name).out
     assert "a number of steps" in train("links", "--horizon", "2d").refusal
@@ -153,11 +155,14 @@ def test_a_span_of_time_is_for_learning_and_the_whole_graph_is_published(
     dated = [f"{row},{20 * n if row.endswith('fraud') else ''}" for n, row in enumerate(rows)]
     load(EVENTS, nodes="\n".join([f"{header},label_time", *dated, ""]))
     for task in ("nodes", "links"):
-        assert cli("train", task, "--dataset", name, "--until", 3500, "--force").code == 0
+        assert (
+            cli("train", task, "--dataset", name, "--until", 3500, "--force", "--budget", 30).code
+            == 0
+        )
     links = predicted_links(client, name)
     assert links and not any(link["known"] for link in links)
     found = graphs.entities(client, name).values()
-    assert {entity.get("label") for entity in found if "Flagged" in entity["labels"]} == {None}
+    assert [entity.get("label") for entity in found if "Flagged" in entity["labels"]] == [None] * 30
 
 
 def test_run_skips_what_the_data_cannot_support_and_train_refuses_it(cli, file, name):

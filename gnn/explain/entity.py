@@ -41,7 +41,7 @@ def explain_entity(live: Live, entity: int) -> dict[str, Any]:
         without = ego.scores_without(np.vstack([singly, theirs.any(0)]))
         without_all = float(without[-1])
         events = [
-            event_record(ego.events, latest[place], live.keys, live.graph.dated) | effect
+            event_record(ego.events, latest[place], live.keys, live.graph) | effect
             for place, effect in weighed(score, without[:-1])
         ]
     (features,) = scores.evidence.strongest(scores.sights(rows), _FEATURES)

@@ -47,7 +47,7 @@ def explain_event(model: Model, graph: Graph, row: int, score: float) -> dict[st
     variants, facts = _made_typical(event, events.columns[usual if len(usual) else np.array([row])])
     without = context.anchored(scores(context.graph, variants))
     return {
-        "event": event_record(events, row, graph.entities.keys, graph.dated),
+        "event": event_record(events, row, graph.entities.keys, graph),
         "features": [facts[place] | own for place, own in weighed(score, without, _FEATURES)],
     } | context.neighbours(lambda own: float(scores(own, event)[0]))
 
@@ -97,7 +97,7 @@ class _Context:
                 for entity, effect in named.items()
             ],
             "events": [
-                event_record(events, row, keys, self.graph.dated)
+                event_record(events, row, keys, self.graph)
                 for entity in named
                 for row in np.flatnonzero(other == entity)[-_SHOWN_EVENTS:]
             ],

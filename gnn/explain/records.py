@@ -1,13 +1,12 @@
 """Events and weighed evidence, as plain records."""
 
-from collections.abc import Sequence
 from datetime import UTC, datetime, timedelta
 from typing import Any
 
 import numpy as np
 from scipy.special import logit
 
-from gnn.graph import TYPE, Array, Events
+from gnn.graph import TYPE, Array, Events, Graph
 
 _MINOR = 0.2  # of the strongest effect
 
@@ -29,13 +28,12 @@ def weighed(
     ]
 
 
-def event_record(
-    events: Events, row: int, keys: Sequence[str] | Array, dated: bool
-) -> dict[str, Any]:
-    time: Any = (
-        None if events.time is None or np.isnan(events.time[row]) else float(events.time[row])
-    )
-    if dated and time is not None:
+def event_record(events: Events, row: int, keys: Any, graph: Graph) -> dict[str, Any]:
+    """Describe an event of `graph`, or one that has arrived since, with its time as written."""
+    time: Any = None
+    if events.time is not None and not np.isnan(events.time[row]):
+        time = float(graph.strays.as_stated(events.time[[row]])[0])
+    if graph.dated and time is not None:
         time = (datetime.fromtimestamp(0, UTC) + timedelta(seconds=time)).isoformat()
     columns: dict[str, Any] = {name: float(x[row]) for name, x in events.columns.numbers.items()}
     columns |= {name: x.values[x.codes[row]] for name, x in events.columns.categories.items()}

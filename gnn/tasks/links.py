@@ -126,7 +126,8 @@ def score(model: Model, graph: Graph, options: TrainOptions, device: torch.devic
     (graph, events, _), settings = _prepared(graph), model.settings
     now, forecaster = _present(model, graph, events, device)
     history, horizon = now.history, settings["horizon"]
-    chances = attack_chances(graph, events)
+    assert events.known is not None
+    chances, latest = attack_chances(graph, events), float(events.known[-1])
     favour = np.ones(len(graph.entities)) if chances is None else chances[1] + _HARMLESS_WEIGHT
     source, target, scores = _search(
         forecaster, Blend(**settings["scaling"]), favour, options, graph.undirected
@@ -140,6 +141,7 @@ def score(model: Model, graph: Graph, options: TrainOptions, device: torch.devic
         reasons=reasons(replace(graph), now, source, target, horizon),
         threat=None if chances is None else chances[1][source],
         type=likeliest_types(history, source, target),
+        period=(latest, latest + horizon) if horizon else None,
     )
     if "risk" not in settings or chances is None or not (chances[0] >= 0.5).any():
         return links
