@@ -154,11 +154,8 @@ def test_a_span_of_time_is_for_learning_and_the_whole_graph_is_published(
     header, *rows = NODES.splitlines()
     dated = [f"{row},{20 * n if row.endswith('fraud') else ''}" for n, row in enumerate(rows)]
     load(EVENTS, nodes="\n".join([f"{header},label_time", *dated, ""]))
-    for task in ("nodes", "links"):
-        assert (
-            cli("train", task, "--dataset", name, "--until", 3500, "--force", "--budget", 30).code
-            == 0
-        )
+    for task in (["nodes", "--budget", 30], ["links"]):
+        assert cli("train", *task, "--dataset", name, "--until", 3500, "--force").code == 0
     links = predicted_links(client, name)
     assert links and not any(link["known"] for link in links)
     found = graphs.entities(client, name).values()

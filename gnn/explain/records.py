@@ -1,5 +1,6 @@
 """Events and weighed evidence, as plain records."""
 
+from collections.abc import Sequence
 from datetime import UTC, datetime, timedelta
 from typing import Any
 
@@ -28,7 +29,9 @@ def weighed(
     ]
 
 
-def event_record(events: Events, row: int, keys: Any, graph: Graph) -> dict[str, Any]:
+def event_record(
+    events: Events, row: int, keys: Sequence[str] | Array, graph: Graph
+) -> dict[str, Any]:
     """Describe an event of `graph`, or one that has arrived since, with its time as written."""
     time: Any = None
     if events.time is not None and not np.isnan(events.time[row]):
