@@ -9,11 +9,10 @@ from scipy.optimize import brentq, minimize
 from scipy.special import entr, expit, log_expit
 
 from gnn.graph import Array
-from gnn.metrics import best_threshold
+from gnn.metrics import steady_threshold
 
 # Blends come first, so that they win near ties.
 NETWORK_SHARES = (0.5, 0.25, 0.75, 0.0, 1.0)
-LABELLED_SHARES = (0.01, 0.99)  # the least and the most, of all threats
 # How far the slope and the intercept usually move. Dividing out the labelled share takes more.
 _USUAL_CHANGE, _CHANGE_WITH_UNLABELLED = 0.3, 3
 _CHANGE_IN_REFIT = 0.5  # of the intercept
@@ -25,7 +24,7 @@ class Unlabelled(NamedTuple):
     """Says that the benign examples are really unlabelled entities, among which threats hide."""
 
     weight: float  # how many entities each stands for
-    labelled_share: tuple[float, float] = LABELLED_SHARES  # of all threats, at least and at most
+    labelled_share: float  # of all threats
 
 
 @dataclass(frozen=True)
@@ -49,7 +48,7 @@ class Blend:
         """Pick the share, with Platt's scaling, that makes the validation labels likeliest.
 
         Among `unlabelled` entities, even a sure threat is labelled only with some chance. That is
-        fitted too (Elkan and Noto, 2008), and divided out.
+        divided out (Elkan and Noto, 2008).
         """
         benign_weight = unlabelled.weight if unlabelled else 1
         weight = np.where(truth, 1, benign_weight)
@@ -60,14 +59,9 @@ class Blend:
         ]
         slack = _SLACK * entr([truth.mean(), 1 - truth.mean()]).sum()
         blend = fits[simplest_good([costs for costs, _ in fits], slack)][1]
-        threshold = best_threshold(
-            truth,
-            blend.probability(network, trees),
-            unlabelled_weight=benign_weight,
-            labelled_share=blend.labelled_share,
-        )
-        # Hidden threats among the examples push it up, but even odds are always worth a look.
-        return replace(blend, threshold=min(threshold, 0.5) if unlabelled else threshold)
+        probability = blend.probability(network, trees)
+        threshold = steady_threshold(truth, probability, benign_weight, blend.labelled_share)
+        return replace(blend, threshold=threshold)
 
     def recalibrated(self, network: Array, trees: Array, truth: Array) -> "Blend":
         """Adjust the level to refitted models, on examples that they did not learn from.
@@ -126,33 +120,27 @@ def _calibrated(
     unlabelled: Unlabelled | None,
 ) -> tuple[Array, Blend]:
     """Return each example's cost too."""
-    mixed, is_threat, has_unlabelled = logits + shift, truth == 1, unlabelled is not None
+    mixed, is_threat = logits + shift, truth == 1
+    share = unlabelled.labelled_share if unlabelled else 1.0
+    usual = _CHANGE_WITH_UNLABELLED if unlabelled else _USUAL_CHANGE
 
     def costs(values: Array) -> tuple[Array, Array]:
-        slope, intercept, share = values
+        slope, intercept = values
         z = slope * mixed + intercept
         chance, log_other = expit(z), log_expit(-z)
         log_unmarked = np.logaddexp(log_other, np.log(max(1 - share, 1e-300)) + log_expit(z))
         likelihood = np.where(is_threat, np.log(share) + log_expit(z), log_unmarked)
         by_z = np.where(is_threat, 1 - chance, -share * chance * np.exp(log_other - log_unmarked))
-        by_share = np.where(is_threat, 1 / share, -chance * np.exp(-log_unmarked.clip(min=-30)))
-        gradient = [weight @ (by_z * mixed), weight @ by_z, has_unlabelled * weight @ by_share]
-        return -weight * likelihood, -np.array(gradient)
+        return -weight * likelihood, -np.array([weight @ (by_z * mixed), weight @ by_z])
 
     def total(values: Array) -> tuple[float, Array]:
         # Both models are nearly calibrated, so a few validation labels should move them little.
         each, gradient = costs(values)
-        change = (values - [1, 0, 0]) * [1, 1, 0] / usual
+        change = (values - [1, 0]) / usual
         return each.sum() + change @ change / 2, gradient + change / usual
 
-    usual = _CHANGE_WITH_UNLABELLED if has_unlabelled else _USUAL_CHANGE
-    start = [1, 0, 0.7]
-    bounds = [
-        (_LEAST_SLOPE, None),
-        (None, None),
-        unlabelled.labelled_share if unlabelled else (1, 1),
-    ]
-    best = minimize(total, start, jac=True, bounds=bounds, method="L-BFGS-B")
-    slope, intercept, share = best.x.tolist()
+    bounds = [(_LEAST_SLOPE, None), (None, None)]
+    best = minimize(total, [1, 0], jac=True, bounds=bounds, method="L-BFGS-B")
+    slope, intercept = best.x.tolist()
     intercept += float(slope * shift)
     return costs(best.x)[0], replace(blend, slope=slope, intercept=intercept, labelled_share=share)

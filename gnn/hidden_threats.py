@@ -5,7 +5,6 @@ from typing import NamedTuple
 import numpy as np
 from sklearn.metrics import roc_auc_score
 
-from gnn.ensemble import LABELLED_SHARES
 from gnn.graph import BENIGN, THREAT, Array
 from gnn.node_model import View
 from gnn.splits import Split
@@ -15,7 +14,8 @@ _MOST_PER_CLASS = 10_000
 _ROWS_PER_PASS = 20_000
 _NEEDED_GAIN = 0.05  # in ROC-AUC
 _ROUNDS, _FOLDS = 2, 3
-_LOW_QUANTILE, _CREDIBLE_SHARE = 0.25, 0.4
+_QUANTILES = np.array([0.6, 0.7, 0.8])  # of the known threats' scores
+_LABELLED_SHARES = (0.01, 0.99)  # the least and the most
 
 
 def needs_nearby_labels(view: View, label: Array, parts: Split, seed: int) -> bool:
@@ -36,7 +36,7 @@ def needs_nearby_labels(view: View, label: Array, parts: Split, seed: int) -> bo
 
 class Suspects(NamedTuple):
     rows: Array  # as many stand-ins as there are known threats
-    labelled_share: tuple[float, float]  # of all threats: the least and the most that it may be
+    labelled_share: float  # of all threats
 
 
 def suspects(view: View, label: Array, rows: Array, weight: float, seed: int) -> Suspects:
@@ -50,12 +50,12 @@ def suspects(view: View, label: Array, rows: Array, weight: float, seed: int) ->
         logits = _out_of_fold(view, label, rows, suspected, seed)
         ranked = rows[~is_known][np.argsort(-logits[~is_known], kind="stable")]
         suspected = ranked[: min(int(is_known.sum() / weight), len(ranked) // 2)]
-    # As large a share of the hidden threats as of the known should pass any one score.
-    passing = (logits[~is_known] > np.quantile(logits[is_known], _LOW_QUANTILE)).sum()
-    hidden = weight * passing / (1 - _LOW_QUANTILE)
-    share = float(np.clip(is_known.sum() / (is_known.sum() + hidden), *LABELLED_SHARES))
-    # Where threats do not stand out, benign entities pass too, and the count is only a bound.
-    return Suspects(suspected, (share, share if share >= _CREDIBLE_SHARE else LABELLED_SHARES[1]))
+    # As large a share of the hidden threats as of the known should pass any one score. High
+    # scores are used, as few benign entities pass them.
+    passing = (logits[~is_known, None] > np.quantile(logits[is_known], _QUANTILES)).sum(0)
+    hidden = weight * np.mean(passing / (1 - _QUANTILES))
+    share = is_known.sum() / (is_known.sum() + hidden)
+    return Suspects(suspected, float(np.clip(share, *_LABELLED_SHARES)))
 
 
 def _out_of_fold(view: View, label: Array, rows: Array, left_out: Array, seed: int) -> Array:

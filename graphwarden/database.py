@@ -125,6 +125,10 @@ class Database:
             raise InputError(f"The report {name} is about one entity. Name it with --id ID.")
         if not report.needs_entity and entity is not None:
             raise InputError(f"The report {name} is not about one entity. Leave out --id.")
+        if own.attached:
+            from loader.attach.membership import follow_keys_for_reading
+
+            follow_keys_for_reading(self.client, own, [] if entity is None else [entity])
         find = query("label/find", own.prefix)
         if entity is not None and not self.client.read(find, dataset=dataset, keys=[entity]):
             raise datasets.no_entity(own, entity)

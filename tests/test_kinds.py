@@ -54,6 +54,10 @@ def test_each_kind_is_judged_by_its_own_labels(fraud_graph, gw, cli, client, nam
         expected = hidden | (fraud_graph if payment_labels else set())
         assert len(flagged & hidden) >= 0.8 * len(hidden)
         assert len(flagged & expected) >= 0.8 * max(len(expected), len(flagged))
+        shared = gw.report("shared_targets", name, limit=1000)
+        assert {key[0] for key in shared.attackers.sum()} == {"c"}  # clients, not their payments
+        assert {key[0] for key in shared.target} == {"c", "p"}  # payees, and phones
+        assert not any("(kind)" in str(own) or "(type)" in str(own) for own in entities.reasons)
         if payment_labels:
             with serving(client.address, name) as call:
                 for key in (min(flagged), max(flagged)):  # a client and a payment

@@ -10,7 +10,7 @@ from cypher.dataset import Arrival, Column, Dataset
 from gnn.cold_start import ColdStart, groups
 from gnn.explain.ego import Ego
 from gnn.explain.entity import explain_entity
-from gnn.graph import Room
+from gnn.graph import Columns, Events, Room
 from gnn.model import Model
 from gnn.online.live import Live
 from gnn.tasks import events, nodes
@@ -78,6 +78,26 @@ def test_arriving_events_give_the_batch_features_and_event_scores(trained):
         if "reach" not in own.family and "overlap with" not in own.name
     ]
     assert_allclose(served[:, running], batch[:, running], rtol=1e-5)
+
+
+def test_a_newcomer_hears_as_much_of_the_graph_as_in_a_batch(trained):
+    graph, models = trained
+    keys = np.r_[graph.entities.keys, ["new"]]
+    entities = replace(graph.entities, keys=keys, label=np.r_[graph.entities.label, -1])
+    time, amount = np.array([3000.0, 3001.0]), Columns({"amount": np.array([1.0, 2.0])})
+    sent = Events(np.array([300, 300]), np.array([0, 101]), time, time, amount)
+    whole = replace(graph, entities=entities, events=graph.events.joined(sent))
+    following = live(graph, models)
+    for arrival in arrivals(whole, np.array([3000, 3001])):
+        following.add([arrival])
+    served, batch = (own.scorers[0] for own in (following, live(whole, models)))
+    assert served.score[300] == pytest.approx(batch.score[300], abs=0.03)
+    layout = served.model.layout
+    x, expected = (own.sights(np.array([300])).x[0] for own in (served, batch))
+    assert_allclose(x[layout.own], expected[layout.own], rtol=0.1)
+    second_step = slice(layout.means[-1].stop, layout.labels)
+    assert np.corrcoef(x[second_step], expected[second_step])[0, 1] > 0.8
+    assert_allclose(x[layout.labels + 1 :: 2], expected[layout.labels + 1 :: 2], atol=0.1)
 
 
 def test_a_flag_that_the_database_lacks_is_written_with_the_entitys_next_event(trained):

@@ -1,5 +1,8 @@
 """What owners do to an attached graph between our commands. Each test has labels of its own."""
 
+import re
+from pathlib import Path
+
 import pytest
 
 from cypher import dataset as datasets
@@ -150,6 +153,25 @@ def test_every_command_works_after_all_properties_are_replaced(empty_owner, gw, 
     )
     owner("MATCH (c:OwnClient) WHERE c.n < 60 SET c = c {.n, .id, .fraud}")
     assert owner.drop() == as_found
+
+
+@both_prefixes
+def test_a_report_never_names_a_suspect_by_a_key_that_another_has_now(owner, gw, name):
+    owner.attach()
+    owner("MATCH (c:OwnClient {n: 0}) SET c.id = 'old' CREATE (:OwnClient {n: 4, id: 'a'})")
+    gw.report("top_threats", name)
+    assert owner.ours("entityId")[0] == "old"
+
+
+def test_the_manuals_merge_keeps_the_survivors_verdict(owner):
+    owner.attach()
+    owner.label("a", "fraud")
+    owner.label("b", "benign")
+    manual = (Path(__file__).parents[1] / "docs/attach.md").read_text()
+    (merge,) = re.findall(r"```cypher\n(MATCH \(a:Client.*?)```", manual, re.DOTALL)
+    owner(merge.replace("Client", "OwnClient").replace("c7", "a").replace("c8", "b"))
+    owner.attach()
+    assert list(owner.ours("verdict").values()) == ["fraud"]
 
 
 @both_prefixes

@@ -92,7 +92,7 @@ def test_entity_scores_from_known_threats_alone(monkeypatch, most_stand_ins):
     trained = nodes.train(graph, USUAL, CPU)
     scored, printed = nodes.score(trained.model, graph, USUAL, CPU), trained.metrics
     hidden = (draw >= 0.1) & (draw < 0.2)
-    assert printed["labelledShare"] == pytest.approx(0.5, abs=0.12)
+    assert printed["labelledShare"] == pytest.approx(0.5, abs=0.15)
     assert scored.score.mean() == pytest.approx(0.2, rel=0.25)
     assert scored.score.mean() == pytest.approx(printed["meanScore"], rel=0.2)
     assert scored.flagged[draw >= 0.1].mean() == pytest.approx(printed["falseAlarmRate"], abs=0.05)

@@ -8,9 +8,19 @@ CALL (d, members) {
   // An identifier, such as a phone, is of a kind that is not scored.
   WITH * WHERE size(d.scoredKinds) > 0
   UNWIND members AS e
-  MATCH (e)-[event]-(identifier:Entity)
-  WHERE type(event) IN d.eventTypes AND identifier.threatScore IS NULL
-  WITH identifier, count(DISTINCT e) AS users
+  CALL (d, e) {
+    MATCH (e)-[event]-(identifier:Entity) WHERE type(event) IN d.eventTypes
+    RETURN identifier
+    UNION
+    // Where transactions are nodes, a small shop that several members pay links them too.
+    UNWIND d.transactionKinds AS kind
+    MATCH (e)--(transfer)-[event]-(identifier:Entity)
+    WHERE kind IN labels(transfer) AND type(event) IN d.eventTypes
+      AND coalesce(identifier.degree, 0) <= 200
+    RETURN identifier
+  }
+  WITH * WHERE identifier.threatScore IS NULL
+  WITH d, identifier, count(DISTINCT e) AS users
   WHERE users > 1 AND none(kind IN d.transactionKinds WHERE kind IN labels(identifier))
   WITH identifier ORDER BY identifier.entityId
   RETURN collect(identifier.entityId) AS sharedIdentifiers

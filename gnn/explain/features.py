@@ -121,7 +121,7 @@ class FeatureEvidence:
         if np.isnan(value):
             return "none"
         if unit == "duration":
-            return duration(value, self._dated)
+            return duration(round(float(value), 3), self._dated)
         if unit == "yes or no":
             return "yes" if value > 0.5 else "no"
         return f"{number(100 * value)}%" if unit == "share" else number(value)

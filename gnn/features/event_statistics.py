@@ -7,7 +7,7 @@ import numpy as np
 from gnn.compiling import compiled
 from gnn.features.encoding import Vocabulary
 from gnn.features.feature import LARGEST, Feature
-from gnn.graph import Array, Events, Graph
+from gnn.graph import KIND, TYPE, Array, Events, Graph
 
 PARTNERS = Feature("partners", "partners", "partners", "count")
 # Directions, as they read in "events sent" and "partners it sends to".
@@ -105,10 +105,20 @@ class EventStatistics:
                 )
         for name, common in self._common.items():
             key, words = f"column {name}", f"different values of {name} in events{done}"
+            words = f"different sorts of events{done}" if name in (KIND, TYPE) else words
             yield Feature(f"distinct {name}", words, key, "count", name)
             for value in common:
-                words = f"events{done} with {name} {value or 'missing'}"
+                words = f"events{done} {_with_value(name, value)}"
                 yield Feature(f"share with {name} {value!r}", words, key, "share", name)
+
+
+def _with_value(column: str, value: str) -> str:
+    """Events that were transaction nodes have a kind and no type, and the others the reverse."""
+    if column not in (KIND, TYPE):
+        return f"with {column} {value or 'missing'}"
+    if value:
+        return f"that are :{value}"
+    return "that are transactions" if column == TYPE else "that are no transactions"
 
 
 @compiled

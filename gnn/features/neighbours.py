@@ -11,7 +11,7 @@ from gnn.splits import folds
 
 _FOLDS = 10
 VISIBLE_SHARE = 1 - 1 / _FOLDS
-_SPREADING_STEPS = 4
+SPREADING_STEPS = 4
 
 
 def known_threats(graph: Graph, close: sparse.csr_array, label: Array) -> Array:
@@ -42,5 +42,5 @@ def _reached(graph: Graph, close: sparse.csr_array, seen: Array) -> Iterator[Arr
         yield from (first_hop @ one_hop for first_hop in graph.neighbours.values())
     yield close @ seen
     spreading = averaging(graph.partners).T  # each entity splits what it holds among its partners
-    for _ in range(_SPREADING_STEPS):
+    for _ in range(SPREADING_STEPS):
         yield (seen := spreading @ seen)

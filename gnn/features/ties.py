@@ -10,7 +10,7 @@ from gnn.features.event_statistics import WORDING
 from gnn.features.feature import Feature
 from gnn.graph import Array, Graph
 
-_DEEPEST_CHAIN = 12
+DEEPEST_CHAIN = 12
 _ONWARD = {"out": "receivers", "in": "senders"}
 
 
@@ -68,20 +68,28 @@ def _overlaps(degree: Array, shared: Array, theirs: Array, values: Array, closen
             closeness[entry], entry = jaccard * jaccard, entry + 1
 
 
+def paths_name(first: str, second: str) -> str:
+    return f"{first} then {second}: paths"
+
+
+def chain_name(direction: str) -> str:
+    return f"{direction}: longest chain"
+
+
 def _reach(graph: Graph) -> dict[Feature, Array]:
     features = {}
     for first, matrix in graph.neighbours.items():
         family = f"{first}: reach"
         for second, onward in graph.neighbours.items():
             words = f"{_ONWARD[second]} of the partners{WORDING[first][1]}"
-            paths = Feature(f"{first} then {second}: paths", words, family, "count")
+            paths = Feature(paths_name(first, second), words, family, "count")
             features[paths] = matrix @ np.diff(onward.indptr)
         goes_on, length = np.ones(matrix.shape[0], np.float32), np.zeros(matrix.shape[0])
-        for _ in range(_DEEPEST_CHAIN):
+        for _ in range(DEEPEST_CHAIN):
             goes_on = (matrix @ goes_on).clip(max=1)
             length += goes_on
         words = f"longest chain of {_ONWARD[first]}"
-        features[Feature(f"{first}: longest chain", words, family)] = length
+        features[Feature(chain_name(first), words, family)] = length
     return features
 
 

@@ -10,6 +10,7 @@ from gnn.features.ties import OVERLAPS, overlaps
 from gnn.graph import THREAT, UNKNOWN, Array, Events, Graph
 from gnn.layers.sage import HIDDEN_CHANNELS
 from gnn.node_model import NodeModel, Sights, prepared
+from gnn.online.surroundings import Surroundings
 from gnn.online.ties import Circles, LiveTies
 from gnn.queue import ELIGIBLE
 from gnn.splits import folds
@@ -18,7 +19,8 @@ from gnn.splits import folds
 class LiveEntities:
     """An event updates its ends' own statistics, and a new partner their means and overlaps.
 
-    All else stays as it was when the graph was read, so an event costs the same anywhere.
+    An end with few partners hears them afresh. All else stays as it was when the graph was read,
+    so an event costs the same anywhere.
     """
 
     def __init__(self, model: NodeModel, graph: Graph, room: int, new_kind: str | None) -> None:
@@ -46,6 +48,8 @@ class LiveEntities:
         self.label = np.r_[entities.label, np.full(room, UNKNOWN)]
         newcomers = np.full(room, model.newcomers_label)
         self.visible = np.r_[model.visible_labels(self.graph), newcomers]
+
+        self._surroundings = Surroundings(model, view, self.visible, self._x, self._around)
 
         # What `predict` would see of an entity without events or columns.
         self._blank = np.zeros(width, np.float32)
@@ -84,6 +88,7 @@ class LiveEntities:
             self._ties.link(events.source, events.target)
         if circles := self._ties.changed(rows):
             self._renew(circles)
+        self._surroundings.renew(rows, self.label[rows] == UNKNOWN, self._first_layer)
         sights = self.sights(rows)
         self._score(rows, sights)
         return sights
@@ -96,6 +101,7 @@ class LiveEntities:
         layout = self.model.layout
         ways = ends * (layout.directions - 1)
         columns = [(layout.means[d].start, layout.threats(d)) for d in range(layout.directions)]
+        self._surroundings.meet(owners, ways, partners, places)
         _join(
             (owners, ways, places, self.visible[partners]),
             *(*self._heard(owners, partners), np.array(columns), self._x, self._around),
@@ -129,10 +135,12 @@ class LiveEntities:
 
     def _heard(self, owners: Array, partners: Array) -> tuple[Array, Array]:
         """Return the partners' normal scores, and their first layer in their owners' networks."""
+        return self.model.own(self._x[partners]), self._first_layer(owners, partners)
+
+    def _first_layer(self, owners: Array, partners: Array) -> Array:
         model, theirs = self.model, self._x[partners]
         hidden = [model.first_layer(own, theirs).numpy() for own in range(len(model.members))]
-        heard = hidden[0] if len(hidden) == 1 else np.choose(self._member[owners, None], hidden)
-        return model.own(theirs), heard
+        return hidden[0] if len(hidden) == 1 else np.choose(self._member[owners, None], hidden)
 
 
 @compiled

@@ -134,7 +134,8 @@ def _node_evaluation(metrics: Result) -> Iterator[str]:
     if share := metrics["labelledShare"]:
         yield "Too few entities are known to be benign, so unlabelled ones stood in for them."
         yield "A hidden threat then counts as a false alarm: precision and AUPRC read too low."
-        yield f"threatScore allows for them: an estimated {share:.0%} of the threats have a label."
+        yield f"threatScore allows for them: roughly {share:.0%} of the threats have a label."
+        yield "If threats do not stand out clearly, more have, and the scores read too high."
     yield from table(
         [
             {"model": name, "AUPRC": figures["auprc"], "ROC-AUC": figures["rocAuc"]}
@@ -159,7 +160,8 @@ def _node_evaluation(metrics: Result) -> Iterator[str]:
 
 def _level(metrics: Result) -> str:
     mean, share = (number(100 * metrics[key]) for key in ("meanScore", "threatShare"))
-    return f"The mean score is {mean}%, where {share}% are threats."
+    estimated = "an estimated " if metrics.get("labelledShare") else ""
+    return f"The mean score is {mean}%, where {estimated}{share}% are threats."
 
 
 def _node_predictions(result: Result) -> str:
