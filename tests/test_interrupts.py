@@ -29,7 +29,7 @@ def ctrl_c(delay=None):
     os.kill(os.getpid(), signal.SIGINT)
 
 def runs(arguments):
-    with scratch("Testing") as (db, folder):
+    with scratch("Testing", threads=1) as (db, folder):
         (folder / "copy").write_text("private")
 {body}
     print("finished", flush=True)
@@ -42,6 +42,12 @@ sys.exit(console())
 # What the command does, the seconds that it gets to tidy up, and what it must have printed.
 MOMENTS = {
     "in DuckDB": (f"ctrl_c(0.1); db.sql({ENDLESS_SQL!r}).fetchall()", 60, ""),
+    # DuckDB looks for signals only while the calling thread has a share of the work.
+    "in DuckDB's other threads": (
+        f"db.execute('SET threads = 2'); ctrl_c(0.1); db.sql({ENDLESS_SQL!r}).fetchall()",
+        0.5,
+        "",
+    ),
     "in an Arrow reader": (
         f"ctrl_c(0.1); db.sql({ENDLESS_SQL!r}).to_arrow_reader(1).read_all()",
         0.5,
@@ -111,7 +117,7 @@ def test_python_gets_a_keyboard_interrupt_from_duckdb_and_numba(tmp_path):
         from graphwarden.failures import translated
 
         def in_duckdb():
-            with scratch("Testing") as (db, _):
+            with scratch("Testing", threads=1) as (db, _):
                 threading.Timer(0.2, os.kill, [os.getpid(), 2]).start()
                 db.sql({ENDLESS_SQL!r}).fetchall()
 
@@ -141,7 +147,10 @@ def test_python_gets_a_keyboard_interrupt_from_duckdb_and_numba(tmp_path):
                 print("interrupted")
         """
     process = start([sys.executable, "-c", dedent(code)], tmp_path)
-    assert process.communicate(timeout=50) == ("interrupted\n" * 2, "")
+    try:
+        assert process.communicate(timeout=50) == ("interrupted\n" * 2, "")
+    finally:
+        process.kill()
 
 
 @pytest.fixture

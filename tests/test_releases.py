@@ -78,11 +78,17 @@ def check_predictions_stay(gw, name):
     for score in {"threatScore", "anomalyScore", "forecastRisk"} & set(entities):
         expected = pytest.approx(entities[score].tolist(), abs=1e-4, nan_ok=True)
         assert entities_now[score].tolist() == expected, score
-    assert events_now.to_numpy() == pytest.approx(events.to_numpy(), abs=1e-4)
+    assert_same_but_for_rounding(events_now.to_numpy(), events.to_numpy())
     assert len(links_now) == len(links)
     both = links.keys() & links_now.keys()
     assert len(both) >= 0.95 * len(links)
     assert [links_now[pair] for pair in both] == pytest.approx([links[p] for p in both], abs=1e-4)
+
+
+def assert_same_but_for_rounding(scores, stored):
+    """Another processor rounds logarithms differently, which tips a few events in a tree."""
+    assert scores == pytest.approx(stored, abs=0.05)
+    assert (abs(scores - stored) > 1e-4).sum() <= 0.05 * len(stored)
 
 
 def check_explanation_and_service(gw, name):
