@@ -9,42 +9,18 @@ from functools import partial
 from itertools import chain
 from pathlib import Path
 
-import numpy as np
-import pandas as pd
-
+from benchmarks.simulated_bank import bank_tables
 from benchmarks.workbench import COMMAND, WATCH, Workbench, seconds, workbench
 from cypher import reporting
 
-DAY, START, DAYS = 86_400, 1_767_225_600, 100
 TOP_N = ("top_threats", "newly_flagged", "next_targets", "incidents", "flagged_events", "rings")
 
 
 def simulate(folder: Path, entities: int, event_labels: bool = False, seed: int = 0) -> None:
-    """Ten transfers an account, then a hundredth more. The largest hub receives about 3% of them.
-
-    One account in a hundred is a fraud, which pays less and more often to its like.
-    """
-    random, count = np.random.default_rng(seed), 10 * entities + entities // 10
-    is_fraud = random.random(entities) < 0.01
-    frauds, names = np.flatnonzero(is_fraud), random.permutation(entities)
-    source, popular = (entities * random.random((2, count)) ** [[2], [5]]).astype(int)
-    near = (source + random.geometric(0.1, count)) % entities
-    target = np.where(random.random(count) < 0.5, popular, near)
-    hostile = is_fraud[source] & (random.random(count) < 0.4)
-    ring = frauds.searchsorted(source[hostile]) + random.integers(1, 4, hostile.sum())
-    target[hostile] = frauds[ring % len(frauds)]
-    events = pd.DataFrame({"source": names[source], "target": names[target]})
-    events["time"] = START + np.linspace(0, DAYS * DAY, count).astype(int)
-    events["amount"] = random.lognormal(4 - hostile, 1).round(2)
-    if event_labels:
-        events["label"] = np.where(
-            random.random(count) < 0.05, np.where(hostile, "fraud", "benign"), ""
-        )
+    events, accounts = bank_tables(entities, event_labels, seed)
     events[: 10 * entities].to_csv(folder / "events.csv", index=False)
     events[10 * entities :].to_csv(folder / "more.csv", index=False)
-    label = np.where(random.random(entities) < 0.2, np.where(is_fraud, "fraud", "benign"), "")
-    accounts = {"id": names, "label": label, "balance": random.lognormal(7, 1, entities).round()}
-    pd.DataFrame(accounts).to_csv(folder / "accounts.csv", index=False)
+    accounts.to_csv(folder / "accounts.csv", index=False)
 
 
 def staged(bench: Workbench, *arguments) -> None:
