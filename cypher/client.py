@@ -98,12 +98,12 @@ class Client:
         """Return the items for one transaction: the user's limit, or what suits the work."""
         return self.limits.batch_size or usual
 
-    def with_tags(self, **tags: str) -> "Client":
+    def with_tags(self, **tags: str) -> Client:
         client = copy(self)
         client.tags = {**self.tags, **tags}
         return client
 
-    def with_check(self, before_write: Callable[[], None]) -> "Client":
+    def with_check(self, before_write: Callable[[], None]) -> Client:
         client = copy(self)
         client._before_write = before_write
         return client

@@ -12,7 +12,7 @@ import time
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager, suppress
 from threading import Event, Thread
-from typing import Any, TypeVar
+from typing import Any
 
 from neo4j.exceptions import DriverError, Neo4jError
 
@@ -23,7 +23,6 @@ from cypher.text import query
 
 log = logging.getLogger("graphwarden")
 
-T = TypeVar("T")
 
 _LARGEST_BATCH = 1_000
 _PATIENCE_SECONDS = 0.1  # with a lock, and also the time between two looks
@@ -52,7 +51,7 @@ class Guest:
     def write_together(self, batch: list[Statement]) -> list[Row]:
         return self.giving_way(lambda client: client.write_together(batch))
 
-    def giving_way(self, work: Callable[[Client], T]) -> T:
+    def giving_way[T](self, work: Callable[[Client], T]) -> T:
         """Run `work` on the client that it is given, as often as it takes to get its locks."""
         started, pause, collisions = time.monotonic(), _FIRST_PAUSE_SECONDS, 0
         has_named_blocker = False

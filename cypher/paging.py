@@ -3,25 +3,21 @@
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
-from typing import TypeVar
 
 from cypher.client import Client
 from cypher.interruption import ending_writes_if_interrupted
 from cypher.text import query
-
-T = TypeVar("T")
-R = TypeVar("R")
 
 _ID_PAGE = 500_000
 # The server works on one page while this process packs or unpacks the next.
 _WORKERS = 3
 
 
-def pages(items: list[T], size: int) -> list[list[T]]:
+def pages[T](items: list[T], size: int) -> list[list[T]]:
     return [items[start : start + size] for start in range(0, len(items), size)]
 
 
-def in_parallel(work: Callable[[T], R], items: Iterable[T]) -> Iterator[R]:
+def in_parallel[T, R](work: Callable[[T], R], items: Iterable[T]) -> Iterator[R]:
     """Yield the results in order. `items` is read a few steps ahead, and not past a failure."""
     with ThreadPoolExecutor(_WORKERS) as pool, ending_writes_if_interrupted():
         running: deque[Future[R]] = deque()

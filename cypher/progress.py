@@ -4,14 +4,11 @@ import logging
 import sys
 from collections.abc import Iterable, Iterator
 from contextlib import suppress
-from typing import TypeVar
-
-T = TypeVar("T")
 
 log = logging.getLogger("graphwarden")
 
 
-def tracked(
+def tracked[T](
     items: Iterable[T], description: str, total: int | None, *, logged: bool = True
 ) -> Iterable[T]:
     """Show a bar on a terminal while `items` is consumed. A log file gets one line at most."""
@@ -22,7 +19,7 @@ def tracked(
     return _drawn(iter(items), description, total)
 
 
-def _drawn(items: Iterator[T], description: str, total: int | None) -> Iterator[T]:
+def _drawn[T](items: Iterator[T], description: str, total: int | None) -> Iterator[T]:
     """Unlike rich's `track`, it holds no item while the next is made: some take gigabytes."""
     from rich.console import Console
     from rich.progress import Progress

@@ -1,5 +1,5 @@
 # Build from the repository's root: docker build -f docker/Dockerfile -t graphwarden .
-FROM python:3.12-slim
+FROM python:3.14-slim
 
 COPY . /source
 RUN pip install --no-cache-dir --constraint /source/constraints.txt /source \

@@ -26,11 +26,11 @@ class Figure(NamedTuple):
     items: int
 
     @staticmethod
-    def of(truth: Array, score: Array) -> "Figure":
+    def of(truth: Array, score: Array) -> Figure:
         return Figure(metrics.auprc(truth, score), int(truth.sum()), len(truth))
 
     @staticmethod
-    def in_report(report: dict[str, Any]) -> "Figure | None":
+    def in_report(report: dict[str, Any]) -> Figure | None:
         """Read it from the metrics of `train nodes` or `train events`."""
         if report["auprc"] is None:
             return None
@@ -53,7 +53,7 @@ class Figure(NamedTuple):
         share = (self.skill * self.threats + 1) / (self.threats + 2)
         return share * (1 - share) / self.threats
 
-    def is_worse_than(self, other: "Figure", standard_errors: float) -> bool:
+    def is_worse_than(self, other: Figure, standard_errors: float) -> bool:
         noise = standard_errors * (self.variance + other.variance) ** 0.5
         return bool(other.skill - self.skill > max(noise, _LEAST_LOSS * other.skill))
 

@@ -26,7 +26,7 @@ class ColdStart:
         members: dict[str, Array],
         rival: Array,
         unlabelled: Unlabelled | None,
-    ) -> "ColdStart":
+    ) -> ColdStart:
         """`rival` is the blend's chance that each checked example is labelled as a threat."""
         x, truth = checked
         judged = {

@@ -2,18 +2,15 @@
 
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
-from typing import Any, TypeVar, cast
+from typing import Any, cast
 
 import numba
 import torch
 
-Function = TypeVar("Function", bound=Callable[..., Any])
-First = TypeVar("First")
-Second = TypeVar("Second")
 _THREADS = torch.get_num_threads()
 
 
-def compiled(function: Function) -> Function:
+def compiled[Function: Callable[..., Any]](function: Function) -> Function:
     """Compile at the first call, and keep the result on disk for later commands."""
     return cast(Function, numba.njit(cache=True, nogil=True)(function))
 
@@ -28,7 +25,9 @@ def in_threads(work: Callable[[slice], None], rows: int, per_thread: int = 1_024
         list(pool.map(work, parts))
 
 
-def together(first: Callable[[], First], second: Callable[[], Second]) -> tuple[First, Second]:
+def together[First, Second](
+    first: Callable[[], First], second: Callable[[], Second]
+) -> tuple[First, Second]:
     """Run two compiled passes, each on a core."""
     with ThreadPoolExecutor(1) as pool:
         started = pool.submit(first)

@@ -21,7 +21,7 @@ class Coverage:
     floor: float  # a fair sample's logit or, if less, what nearly all held-out labels reach
 
     @staticmethod
-    def fit(taught: Array, held_out: Array, undecided: Array, seed: int) -> "Coverage":
+    def fit(taught: Array, held_out: Array, undecided: Array, seed: int) -> Coverage:
         y = np.repeat([1, 0], [len(taught), len(undecided)])
         x = np.vstack([taught, undecided])
         # Few and blunt, so that they learn a lack of labels, not which entities have one.

@@ -44,7 +44,7 @@ class Blend:
         truth: Array,
         unlabelled: Unlabelled | None = None,
         shares: Iterable[float] = NETWORK_SHARES,
-    ) -> "Blend":
+    ) -> Blend:
         """Pick the share, with Platt's scaling, that makes the validation labels likeliest.
 
         Among `unlabelled` entities, even a sure threat is labelled only with some chance. That is
@@ -63,7 +63,7 @@ class Blend:
         threshold = steady_threshold(truth, probability, benign_weight, blend.labelled_share)
         return replace(blend, threshold=threshold)
 
-    def recalibrated(self, network: Array, trees: Array, truth: Array) -> "Blend":
+    def recalibrated(self, network: Array, trees: Array, truth: Array) -> Blend:
         """Adjust the level to refitted models, on examples that they did not learn from.
 
         The slope stays: it allows for the time that passes after training, which they cannot show.
@@ -76,7 +76,7 @@ class Blend:
         reach = len(truth) * _CHANGE_IN_REFIT**2 + 1
         return replace(self, intercept=self.intercept + float(brentq(gradient, -reach, reach)))
 
-    def for_refit(self, calibrated_at: float, refitted_at: float) -> "Blend":
+    def for_refit(self, calibrated_at: float, refitted_at: float) -> Blend:
         """Undo a change in the odds of a threat between the training examples and the refit's.
 
         The refitted models have learned the new odds, and the scaling would add them again.

@@ -36,16 +36,16 @@ class Categorical:
     codes: Array
     values: tuple[str, ...]
 
-    def __getitem__(self, rows: Array | slice) -> "Categorical":
+    def __getitem__(self, rows: Array | slice) -> Categorical:
         return Categorical(self.codes[rows], self.values)
 
     @staticmethod
-    def of(texts: Iterable[str]) -> "Categorical":
+    def of(texts: Iterable[str]) -> Categorical:
         values: dict[str, int] = {}
         codes = [values.setdefault(text, len(values)) for text in texts]
         return Categorical(np.array(codes, np.int64), tuple(values))
 
-    def compacted(self) -> "Categorical":
+    def compacted(self) -> Categorical:
         """Drop unused values where they outnumber the rows."""
         if len(self.values) <= len(self.codes):
             return self
@@ -62,7 +62,7 @@ class Categorical:
     def text(self) -> Array:
         return np.array(self.values, object)[self.codes]
 
-    def where(self, kept: Array, other: "Categorical") -> "Categorical":
+    def where(self, kept: Array, other: Categorical) -> Categorical:
         """Keep the values in the `kept` rows, and take the rest from `other`."""
         values, code = np.unique([*self.values, *other.values], return_inverse=True)
         codes = np.where(kept, self.codes, len(self.values) + other.codes)
@@ -76,7 +76,7 @@ class Columns:
     numbers: Mapping[str, Array] = field(default_factory=dict)
     categories: Mapping[str, Categorical] = field(default_factory=dict)
 
-    def __getitem__(self, rows: Array) -> "Columns":
+    def __getitem__(self, rows: Array) -> Columns:
         return Columns(
             {name: values[rows] for name, values in self.numbers.items()},
             {name: values[rows] for name, values in self.categories.items()},
@@ -145,7 +145,7 @@ class Events:
     def __len__(self) -> int:
         return len(self.source)
 
-    def __getitem__(self, rows: Array) -> "Events":
+    def __getitem__(self, rows: Array) -> Events:
         is_instant = self.known is self.time  # without durations, one array serves as both
         parts = vars(self) | ({"known": None} if is_instant else {})
         taken: dict[str, Any] = {k: part[rows] for k, part in parts.items() if part is not None}
@@ -153,7 +153,7 @@ class Events:
             taken["known"] = taken.get("time")
         return Events(**taken)
 
-    def joined(self, second: "Events") -> "Events":
+    def joined(self, second: Events) -> Events:
         """Concatenate, giving each side the columns that only the other has as missing."""
         parts = (self, second)
 
@@ -198,7 +198,7 @@ class Graph:
     dated: bool = False  # times are epoch seconds, not steps
     roles: Mapping[str, Sequence[str]] = field(default_factory=dict)  # role: the events' columns
     strays: StrayTimes = field(default_factory=StrayTimes)  # whose times have been moved
-    uncut: "Graph | None" = None  # which will be scored, if this is a span of it to learn from
+    uncut: Graph | None = None  # which will be scored, if this is a span of it to learn from
 
     def role_numbers(self, role: str) -> list[Array]:
         numbers = self.events.columns.numbers
@@ -211,7 +211,7 @@ class Graph:
     def has_role(self, role: str) -> bool:
         return bool(self.role_numbers(role) or self.role_categories(role))
 
-    def between(self, since: float, until: float) -> "Graph":
+    def between(self, since: float, until: float) -> Graph:
         """Keep the events known in this span, and nothing that was derived from the others."""
         assert self.events.known is not None
         known, entities = self.events.known, self.entities
@@ -231,7 +231,7 @@ class Graph:
             entities.label_from_events
         )
 
-    def with_labels_from_events(self, among: Array | None = None) -> "Graph":
+    def with_labels_from_events(self, among: Array | None = None) -> Graph:
         """Give entities the worst label of the events that they start.
 
         By default these are the unlabelled ones, of the kinds without labels of their own: an
@@ -252,7 +252,7 @@ class Graph:
             entities = replace(entities, label_name=entities.label_name.where(~among, started))
         return replace(self, entities=entities)
 
-    def among(self, events: Events, kept: Array) -> tuple["Graph", Array]:
+    def among(self, events: Events, kept: Array) -> tuple[Graph, Array]:
         """Return the graph of these events, their ends and the `kept`, and its entities' rows."""
         rows = np.unique(np.concatenate([events.source, events.target, kept]))
         own = self.entities

@@ -29,7 +29,7 @@ class Model:
         return safetensors.numpy.save(arrays)
 
     @staticmethod
-    def from_bytes(stored: bytes) -> "Model":
+    def from_bytes(stored: bytes) -> Model:
         arrays = safetensors.numpy.load(stored)
         header = json.loads(arrays.pop(_SETTINGS).tobytes())
         if header["format"] > FORMAT_VERSION:

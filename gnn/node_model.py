@@ -46,7 +46,7 @@ class Sights(NamedTuple):
     member: Array  # which of the model's members scores it
     age: Array
 
-    def of(self, rows: Array | slice) -> "Sights":
+    def of(self, rows: Array | slice) -> Sights:
         return Sights(self.x[rows], self.around[rows], self.member[rows], self.age[rows])
 
 
@@ -92,11 +92,11 @@ class NodeModel:
     stored: Model | None = None
 
     @staticmethod
-    def load_all(model: Model, undirected: bool, device: torch.device) -> list["NodeModel"]:
+    def load_all(model: Model, undirected: bool, device: torch.device) -> list[NodeModel]:
         return [NodeModel.load(own, undirected, device) for own in kinds.models_in(model)]
 
     @staticmethod
-    def load(model: Model, undirected: bool, device: torch.device) -> "NodeModel":
+    def load(model: Model, undirected: bool, device: torch.device) -> NodeModel:
         settings: dict[str, Any] = model.settings
         features = [Feature(*own) for own in settings["features"]]
         layout, members = Layout(len(features), 1 if undirected else 2), []

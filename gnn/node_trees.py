@@ -20,7 +20,7 @@ class NodeTrees:
     @staticmethod
     def fit(
         x: Array, y: Array, seed: int, labels: int, with_unaided: bool, **settings: Any
-    ) -> "NodeTrees":
+    ) -> NodeTrees:
         if not with_unaided:
             return NodeTrees(Trees.fit(x, y, seed, **settings), None, labels)
         if validation := settings.pop("validation", None):
@@ -30,7 +30,7 @@ class NodeTrees:
         return NodeTrees(Trees.fit(x, y, seed, **settings), unaided, labels)
 
     @staticmethod
-    def from_settings(texts: list[str], labels: int) -> "NodeTrees":
+    def from_settings(texts: list[str], labels: int) -> NodeTrees:
         aided, *unaided = map(Trees, texts)
         return NodeTrees(aided, next(iter(unaided), None), labels)
 

@@ -43,7 +43,7 @@ class Receivers:
         validation: Examples,
         unlabelled: Unlabelled | None,
         seed: int,
-    ) -> "Receivers | None":
+    ) -> Receivers | None:
         """Return None where known threats that have sent nothing can teach the main models."""
         names = [feature.name for feature in features]
         if SENT not in names:  # events have no direction
@@ -72,7 +72,7 @@ class Receivers:
         return Receivers(columns, trees, scaling, usual, gives_score)
 
     @staticmethod
-    def from_settings(settings: dict[str, Any]) -> "Receivers":
+    def from_settings(settings: dict[str, Any]) -> Receivers:
         parts: dict[str, Any] = {
             "trees": settings["trees"] and Trees(**settings["trees"]),
             "scaling": Blend(**settings["scaling"]),

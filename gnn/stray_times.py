@@ -31,7 +31,7 @@ class StrayTimes:
     placed: Times = field(default_factory=lambda: np.zeros(0))
 
     @staticmethod
-    def among(times: Times, dated: bool, entity_times: Times | None = None) -> "StrayTimes":
+    def among(times: Times, dated: bool, entity_times: Times | None = None) -> StrayTimes:
         """An entity may be far older than the events, but one that is far newer is stray too."""
         sample = times[:: 1 + len(times) // _SAMPLE]
         sample = np.sort(sample[np.isfinite(sample)])

@@ -24,7 +24,7 @@ class Teaching:
     stand_in_weight: float | None = None  # how many entities each stand-in stands for
 
     @staticmethod
-    def of(entities: Entities, seed: int) -> "Teaching":
+    def of(entities: Entities, seed: int) -> Teaching:
         label = entities.label
         threats, benign = int((label == THREAT).sum()), int((label == BENIGN).sum())
         others = np.flatnonzero(entities.is_scored & (label != THREAT))

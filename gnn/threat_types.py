@@ -23,7 +23,7 @@ class ThreatTypes:
     trees: Trees | None
 
     @staticmethod
-    def fit(x: Array, types: Categorical, seed: int, drawn_from: Categorical) -> "ThreatTypes":
+    def fit(x: Array, types: Categorical, seed: int, drawn_from: Categorical) -> ThreatTypes:
         """The examples may be a sample of `drawn_from` that keeps fewer of the common types."""
         members = examples_by_type(types, seed)
         if len(members) < 2:
@@ -52,7 +52,7 @@ class ThreatTypes:
         return ThreatTypes(list(members), trees)
 
     @staticmethod
-    def from_settings(stored: dict[str, Any]) -> "ThreatTypes":
+    def from_settings(stored: dict[str, Any]) -> ThreatTypes:
         return ThreatTypes(stored["names"], stored["trees"] and Trees(stored["trees"]))
 
     def to_settings(self) -> dict[str, Any]:
@@ -77,7 +77,7 @@ class Familiar:
     radii: Array
 
     @staticmethod
-    def fit(x: Array, types: Categorical, seed: int) -> "Familiar":
+    def fit(x: Array, types: Categorical, seed: int) -> Familiar:
         exemplars, radii = [x[:0]], [np.zeros(0)]
         for rows in examples_by_type(types, seed).values():
             own, chosen, distance = x[rows], [0], np.full(len(rows), np.inf)

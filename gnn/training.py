@@ -26,7 +26,7 @@ class Schedule:
     patience: int = 3  # checks without a better validation figure
     decays: bool = False  # the rate rises for a tenth of the steps, then falls to 0
 
-    def for_examples(self, count: int, per_check: int) -> "Schedule":
+    def for_examples(self, count: int, per_check: int) -> Schedule:
         """Few examples need fewer steps."""
         return replace(self, checks=min(self.checks, 1 + count // per_check))
 

@@ -32,7 +32,7 @@ class Trees:
         validation: tuple[Array, Array] | None = None,
         weight: Array | None = None,
         **overrides: Any,
-    ) -> "Trees":
+    ) -> Trees:
         import lightgbm
 
         settings = {

@@ -198,8 +198,8 @@ def _rival(
     graph: Graph,
     task: str,
     options: TrainOptions,
-    device: "torch.device",
-) -> "Rival | None":
+    device: torch.device,
+) -> Rival | None:
     """Return the published model, unless there is none that can still read the dataset."""
     from gnn.holding import Rival
 
@@ -233,7 +233,7 @@ def _make_room(pulled: Pulled) -> None:
         release_memory()
 
 
-def _device(name: str | None) -> "torch.device":
+def _device(name: str | None) -> torch.device:
     from gnn.training import choose_device  # torch is imported while the graph is read
 
     return choose_device(name)

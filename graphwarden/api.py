@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import fields
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, Self, TypeAlias, TypeVar
+from typing import TYPE_CHECKING, Any, Self
 
 import pandas as pd
 
@@ -28,10 +28,9 @@ if TYPE_CHECKING:
 
 __all__ = ["Graphwarden", "GraphwardenError", "InputError", "connect", "simulated_office"]
 
-Table: TypeAlias = pd.DataFrame | str | os.PathLike[str]
+type Table = pd.DataFrame | str | os.PathLike[str]
 Tables = Table | list[Table] | None
 Result = dict[str, Any]
-Options = TypeVar("Options", AttachOptions, LoadOptions, TrainOptions)
 _ENTITIES_PER_PAGE = 20_000
 
 
@@ -44,7 +43,7 @@ def connect(
     env_file: str | os.PathLike[str] | None = None,
     batch_size: int | None = None,
     timeout: float | None = None,
-) -> "Graphwarden":
+) -> Graphwarden:
     """Use this server, else that of `env_file` or NEO4J_URI, else the embedded one."""
     address = named_server(Path(env_file) if env_file else None)
     address = Address(uri, username, password, database) if uri else address
@@ -230,14 +229,14 @@ class Graphwarden:
         return frame.set_index(f"{prefix}entityId").sort_index() if ids else frame
 
     @translated()
-    def to_pyg(self, dataset: str) -> "Data":
+    def to_pyg(self, dataset: str) -> Data:
         from gnn.pull import pull
         from gnn.pyg import as_data
 
         own = datasets.require(self._client, dataset)
         return as_data(pull(self._client, own, with_event_labels=True).graph)
 
-    def gds(self) -> "GraphDataScience":
+    def gds(self) -> GraphDataScience:
         """Return Neo4j's own GDS client on this connection, for algorithms of your choice."""
         from graphdatascience import GraphDataScience
 
@@ -252,7 +251,9 @@ class Graphwarden:
             yield pipeline
 
 
-def _options(kind: type[Options], given: dict[str, Any]) -> Options:
+def _options[Options: (AttachOptions, LoadOptions, TrainOptions)](
+    kind: type[Options], given: dict[str, Any]
+) -> Options:
     types = {field.name: str(field.type) for field in fields(kind)}
     if unknown := sorted(given.keys() - types.keys()):
         raise InputError(f"There is no option {unknown[0]!r}. Choose from {', '.join(types)}.")

@@ -81,7 +81,7 @@ class Pipeline:
         result["memory"] = features.compute(self._client, self.name)
         return result | {"features": [dataset.prefix + own for own in (*datasets.DEGREES, *chosen)]}
 
-    def label(self, verdicts: list["Verdict"], by: str | None, note: str | None) -> dict[str, Any]:
+    def label(self, verdicts: list[Verdict], by: str | None, note: str | None) -> dict[str, Any]:
         from loader.attach.membership import follow_keys
         from loader.verdicts import record
 
@@ -161,7 +161,7 @@ class Pipeline:
     def _train(self, tasks: list[str], options: TrainOptions) -> list[dict[str, Any]]:
         from gnn.pull import models_in_use
 
-        def train(dataset: datasets.Dataset, pulled: "Pulled", task: str) -> dict[str, Any]:
+        def train(dataset: datasets.Dataset, pulled: Pulled, task: str) -> dict[str, Any]:
             from gnn import workflow
 
             return workflow.train(self._client, dataset, pulled, task, options, runs[task])

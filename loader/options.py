@@ -61,7 +61,7 @@ class LoadOptions:
         options = asdict(replace(self, role=[]))
         return {key: value for key, value in options.items() if value not in (None, [])}
 
-    def over(self, remembered: dict[str, Any]) -> "LoadOptions":
+    def over(self, remembered: dict[str, Any]) -> LoadOptions:
         """Fill what was not said from the dataset's earlier loads."""
         earlier = {key: value for key, value in remembered.items() if key not in _OF_ONE_FILE}
         return replace(LoadOptions(**earlier), **self.said())

@@ -47,7 +47,7 @@ class RawTable:
     points_may_group: bool = False  # as where decimal commas make semicolons the separator
     records: int | None = None  # in the file, where they are not the table's rows
 
-    def holding(self, holds: Holds) -> "RawTable":
+    def holding(self, holds: Holds) -> RawTable:
         return replace(self, layout=replace(self.layout, holds=holds))
 
     def fetch(self, select: str, clauses: str = "") -> list[tuple[Any, ...]]:

@@ -64,7 +64,7 @@ class Windows:
     count: int  # of the history's windows that have events
 
     @staticmethod
-    def of(graph: Graph, length: float) -> "Windows":
+    def of(graph: Graph, length: float) -> Windows:
         time, size, history = event_times(graph), len(graph.entities), history_times(graph)
         origin = float(history.min() // length * length)
         last = np.floor((history.max() - origin) / length)
@@ -122,7 +122,7 @@ class Detection:
     findings: list[Finding]
     reasons: dict[str, Reason]  # by signal
 
-    def __add__(self, other: "Detection") -> "Detection":
+    def __add__(self, other: Detection) -> Detection:
         findings = self.findings + other.findings
         return Detection(self.score + other.score, findings, self.reasons | other.reasons)
 

@@ -117,7 +117,7 @@ def _periods(graph: Graph, windows: Windows, rows: Array) -> list[Period]:
     start, end = np.full(len(rows), np.inf), np.full(len(rows), -np.inf)
     np.minimum.at(start, place, time)
     np.maximum.at(end, place, time)
-    return list(map(Period, start.tolist(), end.tolist()))
+    return list(map(Period, start.tolist(), end.tolist(), strict=True))
 
 
 class _Reason:

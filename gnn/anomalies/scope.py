@@ -26,7 +26,7 @@ class Scope:
     wording: str  # of what counts as internal
 
     @staticmethod
-    def of(graph: Graph, internal: list[str], allowed: list[str]) -> "Scope":
+    def of(graph: Graph, internal: list[str], allowed: list[str]) -> Scope:
         keys = graph.entities.keys
         addresses = _Addresses(keys)
         ports = [int(item) for item in allowed if item.isdecimal()]
@@ -46,7 +46,7 @@ class Scope:
         return Scope(is_internal, is_group, is_allowed, ports, wording)
 
 
-def _internal(graph: Graph, addresses: "_Addresses", said: list[str]) -> tuple[Array, str]:
+def _internal(graph: Graph, addresses: _Addresses, said: list[str]) -> tuple[Array, str]:
     if said:
         return addresses.within(said, "--internal"), ", ".join(said)
     events, inside = graph.events, np.zeros(len(graph.entities), bool)

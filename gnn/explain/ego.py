@@ -116,7 +116,8 @@ def _spread(group: Array, most: int) -> Array:
     order = np.argsort(group, kind="stable")
     starts, sizes = np.unique(group[order], return_index=True, return_counts=True)[1:]
     caps = np.arange(1, most + 1)
-    cap = caps[max(np.minimum(sizes, caps[:, None]).sum(1).searchsorted(most, "right") - 1, 0)]
+    rows_under_cap = np.minimum(sizes, caps[:, None]).sum(1)
+    cap = max(int(rows_under_cap.searchsorted(most, "right")), 1)
     places = [
         start + np.linspace(0, size - 1, min(size, cap)).astype(int)
         for start, size in zip(starts, sizes, strict=True)

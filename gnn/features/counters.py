@@ -42,7 +42,7 @@ class Tally(NamedTuple):
     last: Array  # [rows, clocks]
     means: Array  # [rows, MEMORIES, values]
 
-    def part(self, rows: slice) -> "Tally":
+    def part(self, rows: slice) -> Tally:
         return Tally(*(array[rows] for array in self))
 
 

@@ -80,7 +80,7 @@ class EventEncoding:
     rates: Array
 
     @staticmethod
-    def fit(events: Events, rows: Array) -> "EventEncoding":
+    def fit(events: Events, rows: Array) -> EventEncoding:
         sample = rows[:: 1 + len(rows) // _FITTED_EVENTS]
         numbers = list(events.columns.numbers)
         vocabulary = encoding.fit_vocabulary(events.columns[sample], _CATEGORY_VALUES)
@@ -137,7 +137,7 @@ class EventInputs:
         if known is not None and len(known):
             self._counters.advance(int(known.searchsorted(known[-1])))
 
-    def append(self, events: Events, groups: Sequence[str]) -> "Appended":
+    def append(self, events: Events, groups: Sequence[str]) -> Appended:
         """Like `read`, for new events, which are known no earlier than the last."""
         events, fitted = self._oriented(events), self._fitted
         own = OwnColumns(fitted.numbers, fitted.vocabulary, events.columns)(np.arange(len(events)))

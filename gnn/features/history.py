@@ -31,7 +31,7 @@ class Scales(NamedTuple):
     types: list[str]
 
     @staticmethod
-    def fit(graph: Graph, events: Events) -> "Scales":
+    def fit(graph: Graph, events: Events) -> Scales:
         assert events.known is not None
         columns = graph.entities.columns.categories.get(KIND), events.columns.categories.get(TYPE)
         kinds, types = (sorted(column.values) if column else [] for column in columns)

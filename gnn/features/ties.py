@@ -34,7 +34,7 @@ class Ties:
     features: dict[Feature, Array]
 
     @staticmethod
-    def of(graph: Graph) -> "Ties":
+    def of(graph: Graph) -> Ties:
         partners = graph.partners
         counted = partners.copy()
         _count_shared(counted.indptr, counted.indices, counted.data)

@@ -36,7 +36,7 @@ class Examples:
     gained: Tensor
 
     @staticmethod
-    def of(period: Period, new: sparse.csr_array, random: np.random.Generator) -> "Examples":
+    def of(period: Period, new: sparse.csr_array, random: np.random.Generator) -> Examples:
         snapshot, gained = period.snapshot, np.diff(new.indptr)
         sources = random.permutation(np.flatnonzero(gained))[:_SOURCES_PER_PERIOD]
         entities = random.permutation(np.flatnonzero(snapshot.is_source))[:_ENTITIES_PER_PERIOD]
@@ -56,7 +56,7 @@ class Examples:
         return Examples(*map(torch.from_numpy, arrays))
 
     @staticmethod
-    def join(parts: list["Examples"], device: torch.device) -> "Examples":
+    def join(parts: list[Examples], device: torch.device) -> Examples:
         offsets = np.cumsum([0, *(len(part.x) for part in parts[:-1])]).tolist()
         joined = {
             name: torch.cat(

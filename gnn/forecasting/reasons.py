@@ -69,7 +69,7 @@ def likeliest_types(history: History, source: Array, target: Array) -> Array | N
             (np.ones(len(rows)), (rows, types.codes)), (size, len(types.values))
         )
 
-    number = kinds.max() + 1
+    number = int(kinds.max()) + 1
     usual = counts(kinds[events.source] * number + kinds[events.target], number**2)
     chance = usual[kinds[source] * number + kinds[target]].toarray()
     for ends, own in ((events.source, source), (events.target, target)):

@@ -49,7 +49,7 @@ class LabelledAttacks(NamedTuple):
     has_undated_entities: bool
 
     @staticmethod
-    def of(graph: Graph, events: Events) -> "LabelledAttacks":
+    def of(graph: Graph, events: Events) -> LabelledAttacks:
         entities, label = graph.entities, _own_labels(graph.entities)
         own = np.full(len(events), UNKNOWN) if events.label is None else events.label
         dates = np.full(len(label), np.nan) if entities.label_time is None else entities.label_time

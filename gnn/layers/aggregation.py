@@ -35,7 +35,7 @@ class Gather:
             )
 
     @cached_property
-    def transposed(self) -> "Gather":
+    def transposed(self) -> Gather:
         """The gradient is a gather too, so it needs no atomic additions."""
         return Gather(self._matrix.T.tocsr(), self.weights.device)
 

@@ -74,7 +74,7 @@ class Live:
         """The time as of which events are judged, or -inf before the first."""
         return self._latest
 
-    def rehearsal(self) -> "Live":
+    def rehearsal(self) -> Live:
         """Return a small copy that has taken an event, so that its kernels are compiled."""
         dataset, whole = self.dataset, self.scorers[0].graph if self.scorers else self.graph
         events = whole.events

@@ -51,11 +51,11 @@ class _Examples:
     types: Categorical
     weight: Array | None = None
 
-    def only(self, rows: Array) -> "_Examples":
+    def only(self, rows: Array) -> _Examples:
         kept = np.flatnonzero(np.isin(self.rows, rows))
         return _Examples(self.rows[kept], self.x[kept], self.truth[kept], self.types[kept])
 
-    def standing_for(self, population: Categorical) -> "_Examples":
+    def standing_for(self, population: Categorical) -> _Examples:
         """Weigh each example by how many events of its type it was drawn from."""
         size = len(population.values)
         drawn, total = (np.bincount(t.codes, minlength=size) for t in (self.types, population))

@@ -7,7 +7,7 @@ from contextlib import closing, contextmanager
 from dataclasses import fields
 from functools import partial
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Any
 
 from cypher import dataset as datasets
 from cypher import reporting
@@ -23,7 +23,6 @@ from graphwarden.server.embedded import EmbeddedServer
 from loader.options import AttachOptions, LoadOptions
 
 Outcome = tuple[Any, Iterable[str]]
-Options = TypeVar("Options", AttachOptions, LoadOptions, TrainOptions)
 
 
 def demo(arguments: Namespace) -> Outcome:
@@ -283,7 +282,9 @@ def _train_options(arguments: Namespace) -> TrainOptions:
     return _options(TrainOptions, arguments)
 
 
-def _options(kind: type[Options], arguments: Namespace) -> Options:
+def _options[Options: (AttachOptions, LoadOptions, TrainOptions)](
+    kind: type[Options], arguments: Namespace
+) -> Options:
     given = vars(arguments)
     return kind(**{field.name: given[field.name] for field in fields(kind) if field.name in given})
 

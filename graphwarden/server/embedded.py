@@ -143,7 +143,7 @@ class EmbeddedServer:
             self.stop()
             yield
 
-    def _lock(self) -> "BaseFileLock":
+    def _lock(self) -> BaseFileLock:
         from filelock import FileLock
 
         self.home.mkdir(parents=True, exist_ok=True, mode=0o700)

@@ -5,11 +5,10 @@ import unicodedata
 from collections.abc import Callable
 from datetime import UTC, datetime
 from functools import partial
-from typing import Annotated, Any, Literal, NotRequired
+from typing import Annotated, Any, Literal, NotRequired, TypedDict
 from zoneinfo import ZoneInfo
 
 from pydantic import ConfigDict, PlainValidator, TypeAdapter, with_config
-from typing_extensions import TypedDict
 
 from cypher.dataset import Arrival, Dataset
 from cypher.errors import InputError

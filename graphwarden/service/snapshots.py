@@ -22,7 +22,7 @@ class State(NamedTuple):
     last_import: str | None  # other than the service's
     served: int  # events stored under the service's import
 
-    def continues(self, earlier: "State") -> bool:
+    def continues(self, earlier: State) -> bool:
         """Whether the dataset has at most grown since, and was not replaced or restored."""
         has_grown = self.first_import is None or self.revision >= earlier.revision
         is_same = (self.first_import, self.served) == (earlier.first_import, earlier.served)

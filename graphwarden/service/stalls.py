@@ -25,7 +25,7 @@ class StallClosingProtocol(HttpToolsProtocol):
         self._next_check.cancel()
         super().connection_lost(exc)
 
-    def data_received(self, data: bytes) -> None:
+    def data_received(self, data: bytes | memoryview) -> None:
         self._heard_at = monotonic()
         super().data_received(data)
 

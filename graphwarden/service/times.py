@@ -78,7 +78,7 @@ class EventTimes:
             # As in a load, the hour that repeats when clocks go back is taken as the later one.
             readings = (moment.replace(tzinfo=self._zone, fold=fold) - _EPOCH for fold in (0, 1))
             return max(readings) // _MICROSECOND
-        except (ValueError, OverflowError):
+        except ValueError, OverflowError:
             raise ValueError(_FORMS) from None
 
     def _from_epoch(self, number: int | float) -> int:
