@@ -20,7 +20,7 @@ STEPS = ("load", "features", "train", "publish", "migrate", "drop")
 FINGERPRINT = """MATCH (e:Entity {dataset: 'bank'})
 RETURN e.entityId AS id, [e.label, e.balance, e:Sender, e:Receiver, COLLECT {
          MATCH (e)-[r:TRANSFERS_TO]->(t)
-         WITH [t.entityId, r.time.epochSeconds, r.amount, r.row] AS r
+         WITH [t.entityId, r.time.epochSeconds, r.amount, r.row, r.label] AS r
          RETURN r ORDER BY r }] AS data,
        [e.degree, e.pageRank, e.community] AS features,
        [e.threatScore, e:Flagged, e.reasons, e.ring] AS prediction"""
@@ -42,8 +42,13 @@ class Trials:
         events, accounts = pd.read_csv(folder / "events.csv"), pd.read_csv(folder / "accounts.csv")
         accounts["label"] = accounts.label.where(accounts.index % 20 > 0, "fraud")
         accounts.to_csv(folder / "accounts.csv", index=False)
+        events = events.assign(transaction_id=events.index, label="")
         events[:2_000].to_csv(folder / "first.csv", index=False)
-        events[2_000:].to_csv(folder / "second.csv", index=False)
+        # The second file repeats half of the first, with late labels and corrections.
+        events.loc[1_000:1_999:2, "label"] = "fraud"
+        events.loc[1_000:1_999:3, "amount"] += 1
+        events.loc[1_000:1_999:50, "target"] = entities
+        events[1_000:].to_csv(folder / "second.csv", index=False)
         self._commands = {
             "first": ["load", folder / "first.csv"],
             "load": ["load", folder / "second.csv", "--nodes", folder / "accounts.csv"],
@@ -123,17 +128,10 @@ class Trials:
             assert all(found[key] in (old[key], new[key]) for key in found)
             assert found in (old, new) or unfinished == ["train nodes"]
         elif step == "load":
-            assert all(
-                event in now[key]["data"][-1] for key in before for event in before[key]["data"][-1]
-            )
             assert now in (before, after) or unfinished
-            # Whatever comes next, training included, first removes half an import.
+            # Whatever comes next, training included, first takes half an import back.
             self._bench.graphwarden("drop", "--dataset", "bank", "--before", "1990-01-01", "--yes")
-            events = [
-                {k: own[-1] for k, own in _part(g, "data").items()}
-                for g in (self._graph(), before, after)
-            ]
-            assert events[0] in events[1:]
+            assert self._graph() in (before, after)
         elif step == "drop":
             assert now in (before, after) or unfinished == ["drop"]
         else:

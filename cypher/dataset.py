@@ -73,6 +73,10 @@ class Dataset:
     scored_kinds: list[str] = field(default_factory=list)  # empty for all
     roles: Roles = field(default_factory=dict)  # of events' columns, or of transaction nodes'
     given_roles: Roles = field(default_factory=dict)  # those of them that --role named
+    key_columns: list[str] = field(default_factory=list)  # which have given events their eventId
+    end_kinds: list[str] = field(default_factory=list)  # of source and target, where named
+    column_kinds: dict[str, str] = field(default_factory=dict)  # by the ends' folded columns
+    may_have_float_ids: bool = False  # such as 1002.0, which earlier versions kept
     event_columns: list[Column] = field(default_factory=list)
     entity_columns: list[Column] = field(default_factory=list)
     settings: dict[str, Any] = field(default_factory=dict)
@@ -80,6 +84,11 @@ class Dataset:
     @property
     def has_fresh_features(self) -> bool:
         return self.features_revision == self.revision
+
+    @property
+    def has_separate_ids(self) -> bool:
+        """Whether an entity is its kind and id, and not its id alone."""
+        return len({*self.end_kinds, *self.column_kinds.values()}) > 1
 
     @property
     def is_dated(self) -> bool:
@@ -102,7 +111,7 @@ class Dataset:
         return query("dataset/save"), {"name": self.name, "properties": properties}
 
 
-_AS_JSON = ("event_columns", "entity_columns", "label_values", "settings")
+_AS_JSON = ("event_columns", "entity_columns", "label_values", "column_kinds", "settings")
 _AS_FLAGS = ("roles", "given_roles")  # such as "amount=price", which a report can read
 
 
@@ -124,6 +133,7 @@ def find(client: Client, name: str) -> Dataset | None:
         values.setdefault(key, None)
     for key in _AS_FLAGS:
         values[key] = parse_roles(values.get(key, []))
+    values.setdefault("may_have_float_ids", bool(stored["revision"]))
     dataset = Dataset(**values)
     if "roles" not in stored:
         on_nodes = dataset.entity_columns if dataset.transaction_kinds else []

@@ -41,7 +41,7 @@ class ColdStart:
         drawn = np.random.default_rng(0).permutation(len(taught[1]))[:_MOST_EXAMPLES]
         if len(np.unique(taught[1][drawn])) < 2:
             return ColdStart(young, [], [], 0)
-        regression = LogisticRegression(C=0.1, solver="newton-cholesky")
+        regression = LogisticRegression(alpha=10, solver="newton-cholesky")
         logits = regression.fit(taught[0][drawn], taught[1][drawn]).decision_function(x)
         scaling = Blend.choose(logits, logits, truth, unlabelled, [0])
         chances = np.stack([rival, scaling.labelled_share * scaling.probability(logits, logits)])

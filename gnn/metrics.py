@@ -18,7 +18,12 @@ def auprc(truth: Array, score: Array, weight: Array | None = None) -> float:
 def classification(truth: Array, score: Array, threshold: float, weight: Array) -> dict[str, Any]:
     """`weight` says how many entities each example stands for."""
     by_class = metrics.precision_recall_fscore_support(
-        truth, score >= threshold, labels=[0, 1], zero_division=0, sample_weight=weight
+        truth,
+        score >= threshold,
+        labels=[0, 1],
+        average=None,
+        zero_division=0,
+        sample_weight=weight,
     )
     return {
         "auprc": auprc(truth, score, weight),

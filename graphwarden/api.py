@@ -209,10 +209,14 @@ class Graphwarden:
     def migrate(self) -> Result:
         return self._database.migrate()
 
-    def drop(self, dataset: str, *, before: object = None) -> Result:
-        """It does not ask first."""
-        with self._writing(dataset, recover=before is not None) as pipeline:
-            return pipeline.drop() if before is None else pipeline.expire(str(before))
+    @translated()
+    def imports(self, dataset: str) -> pd.DataFrame:
+        return _frame(self._database.imports(dataset))
+
+    def drop(self, dataset: str, *, before: object = None, import_id: str | None = None) -> Result:
+        """It does not ask first. `import_id` is the command's --import."""
+        with self._writing(dataset, recover=(before, import_id) != (None, None)) as pipeline:
+            return pipeline.drop(None if before is None else str(before), import_id)
 
     @translated()
     def entities(self, dataset: str) -> pd.DataFrame:

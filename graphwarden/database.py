@@ -9,7 +9,7 @@ from typing import Any
 from neo4j.exceptions import ClientError, DriverError, Neo4jError
 
 from cypher import dataset as datasets
-from cypher import reporting, schema
+from cypher import entity_names, reporting, schema
 from cypher.client import Address, Client, Limits, Row, describe
 from cypher.errors import GraphwardenError, InputError, LostLockError, SchemaError
 from cypher.text import query
@@ -117,6 +117,14 @@ class Database:
         stale = self.client.read(query("attach/stale"), dataset=row["name"], events=events)
         return row | {"events": events, "stale": [run["task"] for run in stale]}
 
+    def imports(self, dataset: str) -> list[Row]:
+        datasets.require(self.client, dataset)
+        shown = ("importId", "file", "holds", "rows", "updated", "alreadyStored", "status")
+        return [
+            {key: row[key] for key in (*shown, "startedAt")}
+            for row in self.client.read(query("load/imports"), dataset=dataset)
+        ]
+
     def report(self, name: str, dataset: str, entity: str | None, limit: int) -> list[Row]:
         report, own = reporting.require(name), datasets.require(self.client, dataset)
         if limit < 1:
@@ -129,6 +137,7 @@ class Database:
             from loader.attach.membership import follow_keys_for_reading
 
             follow_keys_for_reading(self.client, own, [] if entity is None else [entity])
+        entity = entity and entity_names.entity_id(self.client, own, entity)
         find = query("label/find", own.prefix)
         if entity is not None and not self.client.read(find, dataset=dataset, keys=[entity]):
             raise datasets.no_entity(own, entity)

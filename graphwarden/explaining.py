@@ -6,6 +6,7 @@ import numpy as np
 
 from cypher.client import Client
 from cypher.dataset import Dataset, no_entity
+from cypher.entity_names import entity_id
 from cypher.errors import InputError
 from cypher.text import inlined, query
 from gnn import workflow
@@ -38,6 +39,7 @@ def read_live(
 
 def explain(client: Client, dataset: Dataset, key: str, target: str | None) -> dict[str, Any]:
     follow_keys_for_reading(client, dataset, [key] if target is None else [key, target])
+    key, target = entity_id(client, dataset, key), target and entity_id(client, dataset, target)
     if target is None:
         _run_of(client, dataset, "nodes")
         return of_entity(read_live(client, dataset, ("nodes",), Room(1, 0))[0], key)

@@ -50,7 +50,7 @@ class Pipeline:
         from loader.load import load
 
         loaded = load(self._client, self.name, files, nodes, options, simulated=simulated)
-        if loaded["events"]:
+        if loaded["events"] or loaded["updated"]:
             loaded["forecast"] = grade(self._client, datasets.require(self._client, self.name))
         return loaded
 
@@ -89,15 +89,6 @@ class Pipeline:
         follow_keys(self._client, dataset)
         noted = [own._replace(note=own.note or note) for own in verdicts]
         return record(self._client, dataset, noted, by or getpass.getuser())
-
-    def expire(self, before: str) -> dict[str, Any]:
-        dataset = datasets.require(self._client, self.name)
-        if dataset.attached:
-            raise InputError(
-                "--before: an attached graph's events are yours. Delete them in Cypher."
-            )
-        expired = removal.expire(self._client, dataset, moment(dataset, "--before", before))
-        return {"dataset": self.name, "before": before, "expired": expired}
 
     def train(self, task: str, options: TrainOptions) -> dict[str, Any]:
         return self._train([task], options)[0]
@@ -143,9 +134,26 @@ class Pipeline:
         )
         return {"dataset": self.name, "tasks": tasks}
 
-    def drop(self) -> dict[str, Any]:
-        datasets.require(self._client, self.name)
-        return {"dataset": self.name, **removal.drop(self._client, self.name)}
+    def drop(self, before: str | None = None, import_id: str | None = None) -> dict[str, Any]:
+        """Delete the dataset, or only its events before a time, or only one import."""
+        dataset = datasets.require(self._client, self.name)
+        if before is None and import_id is None:
+            return {"dataset": self.name, **removal.drop(self._client, self.name)}
+        if dataset.attached:
+            flag = "--import" if before is None else "--before"
+            raise InputError(
+                f"{flag}: an attached graph's events are yours. Delete them in Cypher."
+            )
+        if before is not None and import_id is not None:
+            raise InputError("Give either a time or an import to drop, not both.")
+        if before is not None:
+            expired = removal.expire(self._client, dataset, moment(dataset, "--before", before))
+            return {"dataset": self.name, "before": before, "expired": expired}
+        from loader.take_back import drop_import
+
+        dropped = drop_import(self._client, dataset, str(import_id))
+        grade(self._client, dataset)
+        return dropped
 
     def _in_use(self, name: str) -> list[str]:
         from gnn.pull import models_in_use

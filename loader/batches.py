@@ -5,8 +5,10 @@ from collections.abc import Iterator
 import pyarrow as pa
 
 from cypher.labels import BENIGN
+from loader.identity.index import hashes_sql
+from loader.imports import Import
 from loader.raw import literal
-from loader.spool import Import, Spool
+from loader.spool import Spool
 
 # Gives the union of mentions every column, whichever kinds of file there are.
 _NO_MENTION = """SELECT true AS sends, true AS receives, true AS listed, 0 AS events,
@@ -37,7 +39,8 @@ class Batches:
                 SELECT id, arg_min(import_id, file) AS import_id, arg_min(kind, file) AS kind,
                        coalesce(bool_or(sends), false) AS sends,
                        coalesce(bool_or(receives), false) AS receives,
-                       bool_or(listed) AS listed, arg_max(table_label, file) AS table_label,
+                       bool_or(listed NOTNULL) AS described, bool_or(listed) AS listed,
+                       arg_max(table_label, file) AS table_label,
                        -- any threat outranks benign, and the most frequent type wins
                        arg_max(event_label, (event_label <> '{BENIGN}', events, event_label))
                            FILTER (event_label NOTNULL) AS event_label,
@@ -60,11 +63,13 @@ class Batches:
             ]
         # Without a direction, no entity starts an event, so none takes its label.
         label = "NULL::VARCHAR" if self._undirected else "label"
-        kind = f"{literal(checked.kind)} AS kind"
+        # A table of facts comes with its own table of their ends.
+        source, target = map(literal, checked.end_kinds) if checked.end_kinds else ("NULL", "NULL")
         return [
-            f"SELECT source AS id, {kind}, true AS sends, {label} AS event_label, "
+            f"SELECT source AS id, {source} AS kind, true AS sends, {label} AS event_label, "
             f"count(*) AS events FROM {checked.table} GROUP BY ALL",
-            f"SELECT DISTINCT target AS id, {kind}, true AS receives FROM {checked.table}",
+            f"SELECT DISTINCT target AS id, {target} AS kind, true AS receives "
+            f"FROM {checked.table}",
         ]
 
     def entities(self, size: int) -> Iterator[pa.RecordBatch]:
@@ -83,7 +88,7 @@ class Batches:
         for event_type in file.checked.groups:
             yield from self._db.sql(
                 f"""SELECT s.position AS source, t.position AS target, e.* EXCLUDE (source, target)
-                FROM {file.checked.table} e
+                FROM (SELECT *, {hashes_sql(self._undirected)} FROM {file.checked.table}) e
                 JOIN entities s ON s.id = e.source JOIN entities t ON t.id = e.target
                 WHERE grp = {literal(event_type)} ORDER BY 1, 2"""
             ).to_arrow_reader(size)

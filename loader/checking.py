@@ -7,11 +7,12 @@ from cypher.dataset import Column, Dataset, TimeKind
 from cypher.errors import InputError, NothingToLoadError
 from cypher.roles import ROLES, Roles, name_rank
 from loader import columns
-from loader.ids import id_sql
+from loader.identity.keys import Key, guessed_key, keep_last_states, named_key
+from loader.ids import holds_addresses, id_sql
 from loader.labels import label_sql
 from loader.numbers import MISSING
 from loader.options import LoadOptions, flag, said_roles
-from loader.raw import Layout, RawTable, find_column, fold, literal
+from loader.raw import BadRows, Layout, RawTable, find_column, fold, literal
 from loader.roles import adopt_roles, apply_said_roles
 from loader.times import time_sql
 
@@ -33,21 +34,31 @@ _TIME_WORDING = {"datetime": "dates", "number": "step numbers", None: "no time"}
 class CheckedTable:
     """`table` has `row`, a column for each role, and `p0`, `p1`, ... for `properties`.
 
-    Its `grp` is each row's kind or event type, one of `groups`.
+    Its `grp` is each row's kind or event type, one of `groups`. Events also have a `key`, and a
+    `line` that is unique even where one row makes several.
     """
 
+    file: str
     table: str
     layout: Layout
     roles: dict[str, str]
-    kind: str  # of the entities that only events mention
+    likely_kind: str  # by the look of the ids
+    has_own_groups: bool  # each row states its kind or type
     dropped: dict[str, int]
+    bad_rows: BadRows
     records: int | None
+    end_kinds: list[str] = field(default_factory=list)  # of the source and the target
+    key: Key | None = None
     groups: list[str] = field(default_factory=list)
     properties: list[Column] = field(default_factory=list)
     stored_names: dict[str, str] = field(default_factory=dict)  # column: its property
     left_out: dict[str, str] = field(default_factory=dict)
     labels: dict[str, int] = field(default_factory=dict)
     time_range: tuple[Any, Any] = (None, None)
+
+    def place_of(self, name: str | None) -> int | None:
+        """Return the number of the column that holds this property."""
+        return next((n for n, own in enumerate(self.properties) if own.name == name), None)
 
     def reading(self) -> dict[str, Any]:
         """What must stay the same for a second load of the file to be the same load."""
@@ -86,10 +97,30 @@ class Checker:
             )
         dataset.undirected |= undirected
         checked = self._check(raw, EVENT_ROLES, dataset.event_columns, "time_kind")
+        if checked.key:
+            self._use_key(raw, checked, checked.key)
         if dataset.event_types and dataset.time_kind and "time" not in checked.roles:
             raise self._mixed_times(raw, dataset.time_kind, None)
         dataset.event_types += [name for name in checked.groups if name not in dataset.event_types]
         return checked
+
+    def _key(self, raw: RawTable, checked: CheckedTable) -> Key | None:
+        key = named_key(raw, self.said.event_id, self.options.event_id)
+        if (
+            key or self.said.append or not raw.layout.is_plain
+        ):  # a known format has said all it knows
+            return key
+        taken = {*checked.roles.values(), *checked.left_out}
+        return guessed_key(raw, [column for column in raw.cells if column not in taken])
+
+    def _use_key(self, raw: RawTable, checked: CheckedTable, key: Key) -> None:
+        name = checked.stored_names.get(key.column)
+        if name and name not in self.dataset.key_columns:
+            self.dataset.key_columns.append(name)
+        place = checked.place_of(checked.roles.get("duration"))
+        duration = "line" if place is None else f"p{place}"
+        if not self.said.append and (count := keep_last_states(raw, checked.table, key, duration)):
+            checked.dropped["earlier states of an event"] = count
 
     def _column_roles(
         self, raw: RawTable, checked: CheckedTable, earlier_columns: list[str]
@@ -130,7 +161,7 @@ class Checker:
         candidates = [] if "port" in checked.roles else [*numbers, *checked.left_out]
         is_money = "amount" in checked.roles or any(name_rank("amount", c) for c in candidates)
         guess = "TRANSFERS_TO" if is_money else "COMMUNICATES_WITH"
-        return raw.layout.event_type or _usual(self.dataset.event_types, guess)
+        return raw.layout.event_type or usual(self.dataset.event_types, guess)
 
     def _entities(self, raw: RawTable) -> CheckedTable:
         checked = self._check(raw, ENTITY_ROLES, self.dataset.entity_columns, "entity_time_kind")
@@ -170,7 +201,7 @@ class Checker:
                 "of the same kind. Mend them, or leave their column out with --ignore."
             )
         apply_said_roles(dataset, self._said_properties(), dataset.event_columns, event_tables)
-        dataset.settings["load"] = self.options.said()
+        dataset.settings["load"] = self.options.remembered()
 
     def _check(
         self,
@@ -184,32 +215,38 @@ class Checker:
         if not raw.fetch("1", "LIMIT 1"):
             what = "".join(f" It holds {count:,} {name}." for name, count in raw.dropped.items())
             raise NothingToLoadError(f"{raw.file}: has no data rows.{what}")
-        keys = raw.sample(found.get("source") or found["id"])
-        guess = "Host" if 2 * sum(map(columns.is_address, keys)) > len(keys) else "Account"
-        kind = raw.layout.kind or _usual(self.dataset.entity_kinds, guess)
+        is_host = holds_addresses(raw, found.get("source") or found["id"])
         checked = CheckedTable(
-            f"{raw.table}_checked", raw.layout, found, kind, raw.dropped, raw.records
+            *(raw.file, f"{raw.table}_checked", raw.layout, found),
+            likely_kind="Host" if is_host else "Account",
+            has_own_groups=raw.group is not None,
+            dropped=raw.dropped,
+            bad_rows=raw.bad_rows,
+            records=raw.records,
         )
         selected = {role: id_sql(raw, found[role]) for role in _KEY_ROLES if role in found}
         selected["time"], selected["label"] = "NULL::BIGINT", "NULL::VARCHAR"
         if "time" in found:
             selected["time"] = self._time(raw, found["time"], time_field)
-        if "label" in found:
-            selected["label"], counts = label_sql(
-                raw, found["label"], self.options, self.dataset.threat_types
-            )
-            checked.labels = dict(counts.most_common())
         unused = {**raw.layout.left_out, **dict.fromkeys(ignored, "ignored")}
         if (usual_label := raw.layout.roles.get(roles["label"], "")) in raw.cells:
             unused.setdefault(usual_label, "it is the format's own label")
         checked.left_out = {name: why for name, why in unused.items() if name not in found.values()}
         earlier_columns = [column.name for column in known]
+        if raw.layout.holds == "events":
+            checked.key = self._key(raw, checked)
+            selected["key"] = checked.key.sql(raw) if checked.key else "NULL::VARCHAR"
+            selected["line"] = "rowid"
         selected |= self._properties(raw, checked, known)
-        group = kind
+        if "label" in found:
+            selected["label"], counts = label_sql(
+                raw, found["label"], self.options, self.dataset.threat_types
+            )
+            checked.labels = dict(counts.most_common())
+        selected["grp"] = raw.group or "NULL::VARCHAR"
         if raw.layout.holds == "events":
             checked.roles |= self._column_roles(raw, checked, earlier_columns)
-            group = self._event_type(raw, checked)
-        selected["grp"] = raw.group or literal(group)
+            selected["grp"] = raw.group or literal(self._event_type(raw, checked))
         if "label time" in found:
             selected |= self._label_time(raw, checked, known)
         select = ", ".join(f"{sql} AS {name}" for name, sql in selected.items())
@@ -218,12 +255,7 @@ class Checker:
             f"SELECT min(time), max(time) FROM {checked.table}"
         ).fetchall()
         groups = raw.db.execute(f"SELECT DISTINCT grp FROM {checked.table} ORDER BY 1").fetchall()
-        checked.groups = [name for (name,) in groups]
-        # A table of facts comes with its own table of their ends.
-        kinds = checked.groups if "id" in found else [] if raw.group else [kind]
-        self.dataset.entity_kinds += [
-            name for name in kinds if name not in self.dataset.entity_kinds
-        ]
+        checked.groups = [name for (name,) in groups if name]
         raw.db.execute(f"DROP TABLE {raw.table}")
         return checked
 
@@ -300,7 +332,10 @@ class Checker:
         earlier = [column.name for column in known]
         selected: dict[str, str] = {}
         for column in raw.cells:
+            is_key = checked.key is not None and column == checked.key.column
             if column in checked.roles.values() or column in checked.left_out:
+                continue
+            if is_key and column == "eventId":  # which is where the key goes anyway
                 continue
             name = columns.property_name(column, earlier)
             while name in [other.name for other in checked.properties]:
@@ -308,6 +343,7 @@ class Checker:
             judged = next((other for other in known if other.name == name), None)
             if judged is None:
                 judged = columns.judge_in_table(raw, column, name, column in as_text)
+                judged = Column(name, "text", "none") if is_key else judged
                 if judged is None:
                     checked.left_out[column] = "it is empty"
                     continue
@@ -325,6 +361,6 @@ class Checker:
         return selected
 
 
-def _usual(known: list[str], guess: str) -> str:
+def usual(known: list[str], guess: str) -> str:
     """A table that does not say takes its dataset's only kind or event type."""
     return known[0] if len(known) == 1 else guess

@@ -1,16 +1,16 @@
 """Deciding how each remaining column is stored, and whether models may see it."""
 
-import ipaddress
 import re
 from dataclasses import replace
 
 from cypher.dataset import ENTITY_PROPERTIES, Column
+from loader.ids import is_address, without_float_suffix
 from loader.numbers import MISSING, looks_numeric, number_sql, stored_sql
 from loader.raw import RawTable, fold
 
 RESERVED = frozenset(
     {*ENTITY_PROPERTIES, "label", "loadedLabel", "labelSource", "time", "importId", "row"}
-    | {"names", "labelTime"}
+    | {"names", "labelTime", "eventId", "firstLoadedAs"}
 )
 # A date, or an epoch time in seconds to microseconds between 2001 and 2033.
 LOOKS_LIKE_A_TIME = re.compile(r"\d{1,4}[-/.]\d\d?[-/.]\d{2,4}([ T].*)?|1\d{9}(\d{3}){0,2}(\.\d+)?")
@@ -21,7 +21,7 @@ _TIME_WORDS = {"time", "timestamp", "date", "datetime", "ts", "at", "created", "
 
 
 def property_name(column: str, known: list[str]) -> str:
-    name = f"input_{column}" if column in RESERVED else column
+    name = f"input_{column}" if column in RESERVED and column not in known else column
     spellings = [other for other in known if fold(other) == fold(name)]
     return name if name in spellings or not spellings else spellings[0]
 
@@ -58,14 +58,7 @@ def value_sql(raw: RawTable, column: str, judged: Column, decimal: str | None) -
     if judged.type == "list":
         return f"TRY_CAST(TRY_CAST({raw.cells[column]} AS JSON) AS VARCHAR[])"
     if judged.type == "text":
-        return f"nfc_normalize({raw.cells[column]})"
+        cell = raw.cells[column]
+        return f"nfc_normalize({without_float_suffix(raw, cell) if judged.use == 'none' else cell})"
     remedy = "Mend the value, read the column as categories with --text, or --ignore it."
     return stored_sql(raw, column, number_sql(raw, column, decimal, remedy))
-
-
-def is_address(value: str) -> bool:
-    try:
-        ipaddress.ip_address(value)
-    except ValueError:
-        return False
-    return True

@@ -40,7 +40,7 @@ def label_sql(
     known_types = list(threat_types)
     labels = interpret(list(sizes), options, threat_types, refusal)
     # A known format's own label column holds nothing but benign values and attacks.
-    if column not in raw.layout.roles.values() or raw.layout.format.startswith("table"):
+    if column not in raw.layout.roles.values() or raw.layout.is_plain:
         ((rows,),) = raw.fetch("count(*)")
         require_benign_value(labels, sizes, rows, options, known_types, refusal)
     counts: Counter[str] = Counter()

@@ -12,8 +12,9 @@ from cypher.client import Client
 from cypher.dataset import Dataset
 from cypher.errors import InputError
 from cypher.text import query
+from loader.imports import Import
 from loader.options import LoadOptions
-from loader.spool import FACT_ID, Import, Stored, spooled
+from loader.spool import Spool, spooled
 
 
 def load(
@@ -35,33 +36,58 @@ def load(
     roles_before = deepcopy((dataset.roles, dataset.given_roles))
     # Arrow and NumPy are imported on another core while DuckDB checks the files.
     Thread(target=import_module, args=["loader.writer"]).start()
-    with spooled(dataset, files, nodes, options, _stored(client, dataset)) as spool:
-        from loader.batches import Batches
-        from loader.writer import Writer, write_names
+    earlier = client.read(query("load/imports"), dataset=name) if dataset.revision else []
+    earlier = [record for record in earlier if record["status"] == "complete"]
+    with spooled(dataset, files, nodes, options, earlier) as spool:
+        from loader.writer import write_names
 
-        summary = {
-            "dataset": name,
-            "simulated": simulated,
-            "dryRun": dry_run,
-            "files": [_describe(spool.dataset, file) for file in spool.files],
-            "nameLogs": spool.name_logs,
-            "roles": spool.dataset.roles,
-            "skipped": spool.skipped,
-            "damaged": spool.damaged,
-            "events": sum(file.rows for file in spool.imports if file.holds == "events"),
-            "entities": 0,
-            "newEntities": None if dry_run else 0,
-        }
+        entities: dict[str, Any] = {"entities": 0, "newEntities": None if dry_run else 0}
         if spool.imports:
-            batches = Batches(spool)
-            summary["entities"] = batches.entity_count
-            if not dry_run:
-                summary["newEntities"] = Writer(client, spool, batches).write()
+            entities |= _import(client, spool, dry_run)
         elif (spool.dataset.roles, spool.dataset.given_roles) != roles_before and not dry_run:
             client.write_together([spool.dataset.save()])
         if spool.name_logs and not dry_run:
-            summary["namedHosts"] = write_names(client, spool)
-    return summary
+            entities["namedHosts"] = write_names(client, spool)
+    events = [file for file in spool.files if file.holds == "events"]
+    bad_rows = {file.staged.name: file.checked.bad_rows for file in events} | spool.name_logs
+    return {
+        "dataset": name,
+        "simulated": simulated,
+        "dryRun": dry_run,
+        "files": [_describe(spool.dataset, file) for file in spool.files],
+        "nameLogs": list(spool.name_logs),
+        "roles": spool.dataset.roles,
+        "skipped": spool.skipped,
+        "damaged": spool.damaged,
+        "badRows": [
+            {"file": file, "rows": bad.count, "first": bad.messages}
+            for file, bad in bad_rows.items()
+            if bad.count
+        ],
+        "events": sum(file.new for file in events),
+        "updated": sum(file.updated for file in events),
+        "alreadyStored": sum(file.already_stored for file in events),
+    } | entities
+
+
+def _import(client: Client, spool: Spool, dry_run: bool) -> dict[str, int]:
+    """Compare the checked tables with what is stored, and write what is new or has changed."""
+    from loader.batches import Batches
+    from loader.identity import entity_ids
+    from loader.identity.matching import Matching, count_entities
+    from loader.writer import Writer
+
+    entity_ids.resolve(client, spool.db, spool.dataset, [file.checked for file in spool.imports])
+    matching = Matching(client, spool)
+    matching.match()
+    for file in spool.imports:
+        if file.holds == "entities":
+            count_entities(client, spool, file)
+    batches = Batches(spool)
+    counts = {"entities": batches.entity_count}
+    if not dry_run:
+        counts["newEntities"] = Writer(client, spool, batches, matching).write()
+    return counts
 
 
 def _destination(client: Client, name: str, simulated: bool) -> Dataset:
@@ -80,18 +106,6 @@ def _destination(client: Client, name: str, simulated: bool) -> Dataset:
     return dataset
 
 
-def _stored(client: Client, dataset: Dataset) -> Stored:
-    if not dataset.revision:
-        return Stored([], [])
-    imports = client.read(query("load/imports"), dataset=dataset.name)
-    has_facts = any(column.name == FACT_ID for column in dataset.event_columns)
-    facts = client.read(query("load/fact_ids"), dataset=dataset.name) if has_facts else []
-    return Stored(
-        [record for record in imports if record["status"] == "complete"],
-        [row["factId"] for row in facts],
-    )
-
-
 def _describe(dataset: Dataset, file: Import) -> dict[str, Any]:
     checked = file.checked
     time_kind = dataset.time_kind if file.holds == "events" else dataset.entity_time_kind
@@ -106,7 +120,11 @@ def _describe(dataset: Dataset, file: Import) -> dict[str, Any]:
         "storedAs": checked.groups,
         "rows": file.rows,
         "records": checked.records,
-        "rowsAlreadyLoaded": file.skipped,
+        "new": file.new,
+        "updated": file.updated,
+        "rowsAlreadyLoaded": file.already_stored,
+        "eventId": checked.key and checked.key.column,
+        "kinds": checked.end_kinds,
         "lastLineWaits": file.staged.line_waits,
         "roles": checked.roles,
         "numbers": [column.name for column in checked.properties if column.use == "number"],

@@ -8,8 +8,8 @@ from cypher.errors import require_choice
 from cypher.roles import Roles, parse_roles, role_flags
 
 DATE_ORDERS, DECIMAL_MARKS = ("dmy", "mdy"), (".", ",")
-# Remembered, these could silently misread the next file.
-_OF_ONE_FILE = ("header", "encoding", "sheet")
+# Remembered, these could silently misread the next file. The dataset keeps the kinds by column.
+_OF_ONE_FILE = ("header", "encoding", "sheet", "append", "source_kind", "target_kind", "node_kind")
 
 # Items such as "amount=price", or in Python also {"amount": "price"}.
 RoleOption = Sequence[str] | Mapping[str, str | int | Sequence[str] | None] | None
@@ -34,6 +34,11 @@ class LoadOptions:
     target: str | None = None
     time: str | None = None
     label: str | None = None
+    event_id: str | None = None
+    source_kind: str | None = None
+    target_kind: str | None = None
+    node_kind: str | None = None
+    append: bool | None = None
     node_id: str | None = None
     node_label: str | None = None
     node_time: str | None = None
@@ -60,6 +65,9 @@ class LoadOptions:
         """Return how to read the files. Roles change nothing in that, and the dataset has them."""
         options = asdict(replace(self, role=[]))
         return {key: value for key, value in options.items() if value not in (None, [])}
+
+    def remembered(self) -> dict[str, Any]:
+        return {key: value for key, value in self.said().items() if key not in _OF_ONE_FILE}
 
     def over(self, remembered: dict[str, Any]) -> LoadOptions:
         """Fill what was not said from the dataset's earlier loads."""

@@ -21,7 +21,9 @@ def drop(client: Client, name: str) -> dict[str, int]:
 
         removed = {"entities": detach(client, dataset), "attached": True}
     else:
-        removed = _remove(client, name, import_ids=None)
+        removed = _remove(client, name)
+    everything: dict[str, Any] = {"dataset": name, "importIds": None, "abandoned": []}
+    client.run_once(query("take_back/forget"), everything, write=True)
     client.run_once(query("remove/receipts"), {"dataset": name, "before": None}, write=True)
     client.write(query("remove/records"), dataset=name)
     return removed
@@ -33,27 +35,35 @@ def recover(client: Client, name: str) -> None:
     if dataset and dataset.dropping:
         log.warning("Finishing the interrupted drop of dataset %r.", name)
         drop(client, name)
+        return
     imports = client.read(query("load/imports"), dataset=name)
-    if unfinished := [record for record in imports if record["status"] == "loading"]:
+    unfinished = [record for record in imports if record["status"] != "complete"]
+    if dataset and unfinished:
+        from loader.take_back import take_back
+
         files = ", ".join(record["file"] for record in unfinished)
-        log.warning("Removing what an unfinished load of %s left.", files)
-        import_ids = [record["importId"] for record in unfinished]
-        _remove(client, name, import_ids)
-        client.write(query("remove/imports"), dataset=name)
+        step = "load" if unfinished[0]["status"] == "loading" else "drop"
+        log.warning("Removing what an unfinished %s of %s left.", step, files)
+        take_back(client, dataset, [record["importId"] for record in unfinished])
 
 
 def expire(client: Client, dataset: Dataset, before: float) -> int:
     """Delete the events from before an epoch second or a step, and return their number."""
+    from loader.identity import journal
+
     scope = {"dataset": dataset.name, "before": before, "dated": dataset.is_dated}
     deleted = _remove_relationships(client, "remove/expired_ids", scope, counted=True)[1]
     if dataset.is_dated:
         client.run_once(query("remove/receipts"), scope, write=True)
+    as_stored = before * 1e6 if dataset.is_dated else before
+    client.run_once(query("index/expire"), scope | {"before": as_stored}, write=True)
+    journal.expire(client, dataset.name, as_stored)
     return deleted
 
 
-def _remove(client: Client, name: str, import_ids: list[str] | None) -> dict[str, int]:
+def _remove(client: Client, name: str) -> dict[str, int]:
     """Relationships go first, in pages: detaching a hub in one step takes minutes."""
-    scope = {"dataset": name, "importIds": import_ids}
+    scope = {"dataset": name, "importIds": None}
     entities, relationships = _remove_relationships(client, "remove/relationship_ids", scope)
     for page in pages(entities, client.batch_size()):
         client.write(query("remove/entities"), ids=page, **scope)

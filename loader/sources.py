@@ -99,5 +99,9 @@ def _from_kaggle(handle: str) -> Path:
             f"Kaggle cannot be reached, and {handle} is not in kagglehub's cache. Check the "
             "network, or download the dataset elsewhere and load its folder."
         ) from error
-    except (ValueError, requests.HTTPError) as error:
-        raise InputError(f"{_KAGGLE}{handle}: {' '.join(str(error).split())}") from error
+    except Exception as error:  # kagglehub's errors have no common class
+        is_wrong_name = isinstance(error, ValueError | requests.HTTPError)
+        cause = " ".join(str(error).split()) or type(error).__name__
+        raise (InputError if is_wrong_name else GraphwardenError)(
+            f"{_KAGGLE}{handle}: {cause}"
+        ) from error

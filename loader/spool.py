@@ -1,11 +1,9 @@
 """The temporary database in which files are read and checked whole, before any is written."""
 
 import copy
-import hashlib
 import json
 from collections.abc import Iterator
 from contextlib import contextmanager
-from dataclasses import dataclass
 from itertools import count
 from pathlib import Path
 
@@ -16,72 +14,35 @@ from cypher.dataset import Dataset, new_id
 from cypher.errors import InputError, NothingToLoadError, OtherLogError
 from cypher.scratch import scratch
 from loader import sources
-from loader.checking import CheckedTable, Checker
+from loader.checking import Checker
 from loader.formats import reading
+from loader.identity.kinds import Kinds
+from loader.imports import Import
 from loader.options import LoadOptions
-from loader.raw import Holds, RawTable, literal
+from loader.raw import BadRows, Holds, RawTable, find_column, literal
+from loader.sources import Source
 from loader.staging import StagedFile, stage
-
-FACT_ID = "factId"
-_TELLING_EVENTS = 5  # two logs that start with the same ones are versions of one
-
-
-@dataclass(frozen=True)
-class Stored:
-    """What the dataset holds already."""
-
-    imports: list[Row]
-    fact_ids: list[str]
-
-
-@dataclass
-class Import:
-    """One checked table, without the rows that the dataset holds already."""
-
-    import_id: str
-    staged: StagedFile
-    checked: CheckedTable
-    last_row: int
-    open_hash: str | None  # of the content without its end, if the last line had no line end
-    start_hash: str | None  # of the first events' ends and times
-    rows: int = 0
-    skipped: int = 0
-    completes: Row | None = None  # an earlier import whose last row has grown since
-
-    @property
-    def holds(self) -> Holds:
-        return self.checked.layout.holds
-
-    def record(self) -> Row:
-        return {
-            "importId": self.import_id,
-            "file": Path(self.staged.name).name,
-            "holds": self.holds,
-            "contentHash": self.staged.sha256,
-            "contentBytes": self.staged.size,
-            "openHash": self.open_hash,
-            "startHash": self.start_hash,
-            "rows": self.rows,
-            "lastRow": self.last_row,
-            "reading": json.dumps(self.checked.reading(), sort_keys=True),
-        }
 
 
 class Spool:
+    """`earlier` are the dataset's imports, the oldest first."""
+
     def __init__(
-        self, db: duckdb.DuckDBPyConnection, folder: Path, checker: Checker, stored: Stored
+        self, db: duckdb.DuckDBPyConnection, folder: Path, checker: Checker, earlier: list[Row]
     ) -> None:
-        self.db = db
-        self._folder = folder
-        self._checker = checker
-        self._earlier = stored.imports
+        self.db, self._folder, self._checker = db, folder, checker
+        self.earlier = earlier
+        self._earlier_files = [record for record in earlier if record["contentHash"]]
+        self.earlier_flags = checker.dataset.settings.get("load", {})
+        self._stored_columns = {column.name for column in checker.dataset.event_columns}
+        self._stored_keys = set(checker.dataset.key_columns)
         self._numbers = count()
+        self._postponed: list[tuple[Source, StagedFile, RawTable]] = []
         self.files: list[Import] = []
-        self.name_logs: list[str] = []
+        self.name_logs: dict[str, BadRows] = {}
         self.skipped: list[str] = []
         self.damaged: list[str] = []
         db.execute("CREATE TABLE names (id VARCHAR, name VARCHAR)")
-        db.execute("CREATE TABLE facts AS SELECT unnest(?::VARCHAR[]) AS id", [stored.fact_ids])
 
     @property
     def dataset(self) -> Dataset:
@@ -89,48 +50,90 @@ class Spool:
 
     @property
     def imports(self) -> list[Import]:
-        return [file for file in self.files if file.rows]
+        return [file for file in self.files if not file.is_loaded]
+
+    @property
+    def appends(self) -> bool:
+        return bool(self._checker.said.append)
+
+    @property
+    def has_new_key(self) -> bool:
+        """Whether stored events have a column that is taken as their key for the first time."""
+        return bool((set(self.dataset.key_columns) - self._stored_keys) & self._stored_columns)
 
     def add_all(self, files: list[Path], nodes: list[Path]) -> None:
         """A named file must load. Of those found in a folder, the sound ones load."""
         named: list[tuple[list[Path], Holds]] = [(files, "events"), (nodes, "entities")]
         for paths, holds in named:
-            for source in [s for path in paths for s in sources.expand(path, self._folder)]:
-                before = copy.deepcopy(self._checker)
-                try:
-                    self._add(source, None if source.found and holds == "events" else holds)
-                except InputError as error:
-                    if not (source.found or isinstance(error, OtherLogError)):
-                        raise
-                    self._checker = before
-                    is_damage = not isinstance(error, NothingToLoadError)
-                    (self.damaged if is_damage else self.skipped).append(str(error))
+            found = [source for path in paths for source in sources.expand(path, self._folder)]
+            for source in found:
+                with self._passing_over(source):
+                    self._add(source, holds, is_alone=len(found) == 1)
+        for source, staged, raw in self._postponed:
+            with self._passing_over(source):
+                self._require_known_entity(raw)
+                self._add_table(staged, raw, is_alone=False)
         if (files or nodes) and not (self.files or self.name_logs):
             raise InputError("\n".join((self.damaged or self.skipped)[:10]))
+        for file in self.imports:
+            if file.loaded_rows:
+                self._skip_loaded_rows(file)
+        kinds = Kinds(self.db, self.dataset, self._checker.said, self._earlier_files)
+        kinds.assign([file.checked for file in self.imports])
         self._checker.finish(self._event_tables())
+
+    @contextmanager
+    def _passing_over(self, source: Source) -> Iterator[None]:
+        """Note why a file in a folder does not load, and leave no trace of it in the mapping."""
+        checker, files = copy.deepcopy(self._checker), len(self.files)
+        try:
+            yield
+        except InputError as error:
+            if not (source.found or isinstance(error, OtherLogError)):
+                raise
+            self._checker, self.files = checker, self.files[:files]
+            is_damage = not isinstance(error, NothingToLoadError)
+            (self.damaged if is_damage else self.skipped).append(str(error))
 
     def _event_tables(self) -> list[list[str]]:
         """Return the folded property names of each file of events, stored or new."""
-        records = self._earlier + [file.record() for file in self.files]
+        records = self._earlier_files + [file.record() for file in self.files]
         readings = {record["reading"] for record in records if record["holds"] == "events"}
         return [[name for name, _ in json.loads(reading)["properties"]] for reading in readings]
 
-    def _add(self, source: sources.Source, holds: Holds | None) -> None:
-        options = self._checker.options
+    def _add(self, source: Source, holds: Holds, *, is_alone: bool) -> None:
+        options, is_unnamed = self._checker.options, source.found and holds == "events"
         path = self._folder / f"file{next(self._numbers)}.txt"
         try:
             staged = stage(source, path, options)
-            files = []
-            for raw in reading.read(self.db, staged, options, holds):
+            tables = reading.read(self.db, staged, options, None if is_unnamed else holds)
+            if not tables:
+                raise NothingToLoadError(f"{source.name}: holds no entities.")
+            for raw in tables:
                 if raw.layout.holds == "names":
-                    return self._add_names(raw)
-                files.append(self._new_rows(staged, self._checker.check(raw)))
+                    self._add_names(raw)
+                elif is_unnamed and raw.layout.holds == "entities" and raw.layout.is_plain:
+                    self._postponed.append((source, staged, raw))
+                else:
+                    self._add_table(staged, raw, is_alone=is_alone)
         finally:
             for leftover in self._folder.glob(f"{path.stem}.*"):
                 leftover.unlink()
-        if not files:
-            raise NothingToLoadError(f"{source.name}: holds no entities.")
-        self.files += files
+
+    def _require_known_entity(self, raw: RawTable) -> None:
+        """Many a stray file has a column `id`. A node table lists some of the events' ends."""
+        column = find_column(list(raw.cells), self._checker.options.node_id or "id") or ""
+        ids = rf"SELECT regexp_replace({raw.cells[column]}, '\.0$', '') FROM {raw.table}"
+        checks = [
+            f"FROM {file.checked.table} WHERE source IN ({ids}) OR target IN ({ids}) LIMIT 1"
+            for file in self.files
+            if file.holds == "events"
+        ]
+        if checks and not any(self.db.execute(check).fetchall() for check in checks):
+            raise NothingToLoadError(
+                f"{raw.file}: none of its ids is in the events. If it is a node table, name it "
+                "with --nodes."
+            )
 
     def _add_names(self, raw: RawTable) -> None:
         host, name = (raw.cells[raw.layout.roles[role]] for role in ("id", "name"))
@@ -140,65 +143,52 @@ class Spool:
             FROM {raw.table} WHERE {host} NOTNULL AND usual <> {host} AND strlen(usual) < 254"""
         )
         self.db.execute(f"DROP TABLE {raw.table}")
-        self.name_logs.append(raw.file)
+        self.name_logs[raw.file] = raw.bad_rows
 
-    def _new_rows(self, staged: StagedFile, checked: CheckedTable) -> Import:
+    def _add_table(self, staged: StagedFile, raw: RawTable, *, is_alone: bool) -> None:
+        checked = self._checker.check(raw)
         size = f"SELECT count(*), max(row) FROM {checked.table}"
-        ((all_rows, last_row),) = self.db.execute(size).fetchall()
-        open_hash = staged.hash_of_first(staged.size - 1) if staged.open_line else None
-        file = Import(new_id(), staged, checked, last_row, open_hash, self._start_hash(checked))
-        earlier = self._earlier + [other.record() for other in self.imports]
+        ((rows, last_row),) = self.db.execute(size).fetchall()
+        file = Import(new_id(), staged, checked, last_row, new=rows)
+        earlier = self._earlier_files + [other.record() for other in self.imports]
         earlier = [record for record in earlier if record["holds"] == file.holds]
-        seen = [r for r in earlier if staged.starts_with(r["contentBytes"], r["contentHash"])]
-        done = max((record["lastRow"] for record in seen), default=0)
-        for record in earlier:
-            is_later = record["openHash"] and record["lastRow"] > done
-            if is_later and staged.starts_with(record["contentBytes"] - 1, record["openHash"]):
-                done, file.completes = record["lastRow"] - 1, record
-        is_reread = file.record()["reading"] not in [record["reading"] for record in seen]
-        if is_reread and done == last_row and self._checker.said.said():
-            raise InputError(
-                f"{staged.name}: is in dataset {self.dataset.name!r} already, read with other "
-                "options. To read it this way, drop the dataset first or use another name."
-            )
-        if done < last_row and file.start_hash:
-            _refuse_other_version(file, earlier, done + bool(file.completes))
-        if done:
-            self.db.execute(f"DELETE FROM {checked.table} WHERE row <= ?", [done])
-        names = [column.name for column in checked.properties]
-        if FACT_ID in checked.layout.texts and FACT_ID in names:
-            fact = f"p{names.index(FACT_ID)}"
-            self.db.execute(f"DELETE FROM {checked.table} WHERE {fact} IN (FROM facts)")
-            self.db.execute(f"INSERT INTO facts SELECT {fact} FROM {checked.table}")
-        ((file.rows, _),) = self.db.execute(size).fetchall()
-        file.skipped = all_rows - file.rows
-        return file
+        if file.holds == "entities":
+            # Named on its own, an earlier table is meant to restore its values.
+            file.is_loaded = bool(file.copies(earlier[-1:] if is_alone else earlier))
+        elif not self.appends:
+            file.recognise_beginning(earlier)
+            file.is_loaded = file.loaded_rows >= last_row
+        if file.is_loaded:
+            self._require_same_reading(file, earlier)
+            file.new, file.already_stored = 0, rows
+        self.files.append(file)
 
-    def _start_hash(self, checked: CheckedTable) -> str | None:
-        """Without times, the same pairs may well be new events."""
-        if checked.layout.holds != "events" or "time" not in checked.roles:
-            return None
-        first = self.db.execute(
-            f"SELECT source, target, time::DOUBLE FROM {checked.table} ORDER BY row LIMIT ?",
-            [_TELLING_EVENTS],
+    def _require_same_reading(self, file: Import, earlier: list[Row]) -> None:
+        said, copies = self._checker.said.remembered(), file.copies(earlier)
+        has_other_flags = any(self.earlier_flags.get(key) != said[key] for key in said)
+        readings = [record["reading"] for record in copies]
+        if copies and has_other_flags and file.record()["reading"] not in readings:
+            raise InputError(
+                f"{file.staged.name}: is in dataset {self.dataset.name!r} already, read with other "
+                f"options. To read it this way, first run `graphwarden drop --import "
+                f"{copies[-1]['importId']}`."
+            )
+
+    def _skip_loaded_rows(self, file: Import) -> None:
+        """A loaded row stays where a new row could be its twin, so that each finds its event."""
+        table, is_loaded = file.checked.table, f"row <= {file.loaded_rows}"
+        has_twin = f"""key IS NULL AND time NOTNULL AND (source, target, time) IN (
+            SELECT (source, target, time) FROM {table} WHERE NOT {is_loaded})"""
+        ((file.already_stored,),) = self.db.execute(
+            f"DELETE FROM {table} WHERE {is_loaded} AND NOT ({has_twin})"
         ).fetchall()
-        digest = hashlib.sha256(json.dumps(first).encode()).hexdigest()
-        return digest if len(first) == _TELLING_EVENTS else None
-
-
-def _refuse_other_version(file: Import, earlier: list[Row], recognised_rows: int) -> None:
-    for record in earlier:
-        if record["startHash"] == file.start_hash and record["lastRow"] > recognised_rows:
-            raise InputError(
-                f"{file.staged.name}: starts with the same events as {record['file']}, but has not "
-                "grown from it. As an older, edited or converted copy, it would store them twice. "
-                "Load only its new rows, or drop the dataset and load this version."
-            )
+        self.db.execute(f"UPDATE {table} SET label = NULL WHERE {is_loaded}")
+        file.new -= file.already_stored
 
 
 @contextmanager
 def spooled(
-    dataset: Dataset, files: list[Path], nodes: list[Path], said: LoadOptions, stored: Stored
+    dataset: Dataset, files: list[Path], nodes: list[Path], said: LoadOptions, earlier: list[Row]
 ) -> Iterator[Spool]:
     """Read and check every file. The spool's `dataset` is this one, extended by what they hold."""
     checker = Checker(dataset, said)
@@ -209,6 +199,6 @@ def spooled(
             except duckdb.Error as error:
                 remedy = "Use a name such as Europe/Paris."
                 raise InputError(f"--timezone {zone}: unknown. {remedy}") from error
-        spool = Spool(db, folder, checker, stored)
+        spool = Spool(db, folder, checker, earlier)
         spool.add_all(files, nodes)
         yield spool

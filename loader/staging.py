@@ -19,6 +19,10 @@ from loader.sources import Source
 
 MAX_LINE_CHARACTERS = 1_000_000
 _HEAD_LINES = 200
+# JSON that is not one object on each line: an array, an indented object, or one around records.
+_DOCUMENT = re.compile(r'\s*(\[\s*[{\]]|\{\s*\n|\{\s*"(records|took)"\s*:\s*[\[\d])')
+_DATA_SUFFIXES = {".csv", ".tsv", ".log", ".json", ".jsonl", ".ndjson", ".parquet", ".binetflow"}
+_DATA_SUFFIXES |= {".gz", ".bz2", ".xz", ".zst"}
 _BUNDLE = re.compile(r'\s*\{(?=.*"objects"\s*:)(?=\s*"objects"|.*"bundle(--|"))', re.DOTALL)
 
 
@@ -30,7 +34,9 @@ class StagedFile:
     sha256: str
     head: list[str]
     open_line: str  # a last line without a line end, which its writer may not have finished
-    is_bundle: bool  # STIX is one JSON document, often on one line
+    is_document: bool  # JSON whose lines may have any length
+    is_bundle: bool  # such a document in STIX
+    open_hash: str | None  # of the content without the line end that was added to that line
     line_waits: bool = False
 
     def starts_with(self, size: int, sha256: str) -> bool:
@@ -49,10 +55,20 @@ class StagedFile:
         self.size -= len(self.open_line.encode()) + 1
         os.truncate(self.path, self.size)
         self.sha256, self.open_line, self.line_waits = self.hash_of_first(self.size), "", True
+        self.open_hash = None
 
 
 def stage(source: Source, path: Path, options: LoadOptions) -> StagedFile:
     """The hash is of the text, so compression, byte-order marks and line ends do not change it."""
+    try:
+        return _stage(source, path, options)
+    except InputError as error:
+        if source.found and source.path.suffix.lower() not in _DATA_SUFFIXES:
+            raise NothingToLoadError(str(error)) from error  # a stray file, and no damaged one
+        raise
+
+
+def _stage(source: Source, path: Path, options: LoadOptions) -> StagedFile:
     encoding = options.encoding
     try:
         converted = binary.as_csv(source, path.with_suffix(".csv"), options.sheet)
@@ -77,7 +93,7 @@ def stage(source: Source, path: Path, options: LoadOptions) -> StagedFile:
 
 
 def _copy(source: Source, original: Path, path: Path, encoding: str | None) -> StagedFile:
-    digest, block, is_bundle = hashlib.sha256(), "", False
+    digest, block, is_bundle, is_document = hashlib.sha256(), "", False, False
     with (
         xopen(original, "rt", threads=0, encoding=encoding or "utf-8-sig") as text,
         path.open("wb") as copy,
@@ -85,9 +101,10 @@ def _copy(source: Source, original: Path, path: Path, encoding: str | None) -> S
         while start := text.read(MAX_LINE_CHARACTERS):
             if not block:
                 is_bundle = bool(_BUNDLE.match(start))
-            rest_of_line = text.readline(-1 if is_bundle else MAX_LINE_CHARACTERS)
+                is_document = is_bundle or bool(_DOCUMENT.match(start))
+            rest_of_line = text.readline(-1 if is_document else MAX_LINE_CHARACTERS)
             block = start + rest_of_line
-            if not is_bundle and len(start) + ~start.rfind("\n") + len(rest_of_line) > (
+            if not is_document and len(start) + ~start.rfind("\n") + len(rest_of_line) > (
                 MAX_LINE_CHARACTERS
             ):
                 raise InputError(
@@ -99,6 +116,10 @@ def _copy(source: Source, original: Path, path: Path, encoding: str | None) -> S
             copy.write(content)
     with path.open(encoding="utf-8", newline="\n") as text:
         head = list(islice(text, _HEAD_LINES))
-    open_line = "" if is_bundle else block.rpartition("\n")[2]
+    open_line = "" if is_document else block.rpartition("\n")[2]
     size = path.stat().st_size
-    return StagedFile(source.name, path, size, digest.hexdigest(), head, open_line, is_bundle)
+    staged = StagedFile(
+        source.name, path, size, digest.hexdigest(), head, open_line, is_document, is_bundle, None
+    )
+    staged.open_hash = staged.hash_of_first(size - 1) if open_line else None
+    return staged

@@ -103,7 +103,9 @@ def _statement(dataset: Dataset) -> str:
     properties = {column.name: f"$p{n}[i]" for n, column in enumerate(dataset.event_columns)}
     properties |= {"importId": "$importId", "row": "$firstRow + i", "label": "$labels[i]"}
     properties |= {"threatScore": "$scores[i]", "predictedType": "$predictedTypes[i]"}
+    if keys := [properties[name] for name in dataset.key_columns]:
+        properties["eventId"] = f"toString(coalesce({', '.join(keys)}))"
     properties["time"] = "$times[i]"
     if dataset.time_kind == "datetime":
         properties["time"] = "datetime.fromepoch($times[i] / 1000000, $times[i] % 1000000 * 1000)"
-    return query("stream/commit", kind=dataset.entity_kinds[0], properties=properties)
+    return query("stream/commit", properties=properties)

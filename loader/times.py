@@ -22,6 +22,7 @@ _CLOCKS = [
 ]
 _CLEAR_DATES = ("%Y-%m-%d", "%d %b %Y", "%d %B %Y", "%b %d, %Y", "%B %d, %Y", "%d-%b-%Y")
 _ORDERED_DATES = {"dmy": "%d/%m/", "mdy": "%m/%d/"}
+_AMBIGUOUS = "where the day or the month could come first. Say which with --date-order dmy or mdy."
 _REMEDY = "Write times as 2024-01-31 14:05:00, as epoch seconds, or as step numbers."
 
 
@@ -33,7 +34,10 @@ def time_sql(
     An empty cell gives NULL.
     """
     present, sample = f"{raw.cells[column]} NOTNULL", raw.sample(column)
-    if 2 * sum(map(looks_numeric, sample)) <= len(sample):
+    is_numeric = 2 * sum(map(looks_numeric, sample)) > len(sample)
+    if raw.layout.epoch_seconds and (mixed := _epochs_and_dates(raw, column)):
+        return "datetime", mixed
+    if not is_numeric:
         return "datetime", _from_text(raw, column, options.date_order)
     number = number_sql(raw, column, options.decimal, _REMEDY)
     raw.refuse_any(column, f"{number} IS NULL AND {present}", f"which is not a time. {_REMEDY}")
@@ -45,13 +49,37 @@ def time_sql(
     units = [unit for unit in _EPOCH_UNITS if earliest < typical * unit < latest]
     if not raw.layout.epoch_seconds and (known == "number" or not units):
         return "number", stored_sql(raw, column, number)
-    microseconds = f"{number} * {1e6 if raw.layout.epoch_seconds else units[0]:e}"
+    microseconds = _in_any_unit(number) if raw.layout.epoch_seconds else f"{number} * {units[0]:e}"
     raw.refuse_any(
         column,
         f"{microseconds} < {_DATE_MICROSECONDS[0]} OR {microseconds} >= {_DATE_MICROSECONDS[1]}",
         "which is not an epoch time in the unit of the other rows.",
     )
     return "datetime", f"CAST({microseconds} AS BIGINT)"
+
+
+def _in_any_unit(number: str) -> str:
+    """Return SQL for microseconds. Sensors that write to one stream may each use their own unit."""
+    cases = " ".join(f"WHEN {number} < {1e17 / unit:e} THEN {unit:e}" for unit in _EPOCH_UNITS)
+    return f"{number} * CASE {cases} ELSE 1 END"
+
+
+def _epochs_and_dates(raw: RawTable, column: str) -> str | None:
+    """Return SQL for a log's times, if some are numbers and some are ISO dates."""
+    cell = raw.cells[column]
+    number = f"TRY_CAST({cell} AS DOUBLE)"
+    if not all(
+        raw.fetch("1", f"WHERE {sql} LIMIT 1") for sql in (f"{cell}[5] = '-'", f"{number} > 0")
+    ):
+        return None
+    sql = f"coalesce(TRY_CAST({_in_any_unit(number)} AS BIGINT), epoch_us({_iso(cell)}))"
+    is_time = f"{sql} BETWEEN {_DATE_MICROSECONDS[0]} AND {_DATE_MICROSECONDS[1] - 1e6}"
+    raw.refuse_any(column, f"NOT coalesce({is_time}, false)", f"which is not a time. {_REMEDY}")
+    return sql
+
+
+def _iso(cell: str) -> str:
+    return rf"CASE WHEN regexp_matches({cell}, '^\d{{4}}') THEN TRY_CAST({cell} AS TIMESTAMPTZ) END"
 
 
 def _as_days(
@@ -79,14 +107,15 @@ def _as_days(
 
 def _from_text(raw: RawTable, column: str, date_order: str | None) -> str:
     cell = raw.cells[column]
-    iso = rf"CASE WHEN regexp_matches({cell}, '^\d{{4}}') THEN TRY_CAST({cell} AS TIMESTAMPTZ) END"
+    iso = _iso(cell)
     if not raw.first(column, f"{iso} IS NULL AND {cell} NOTNULL"):
         return f"epoch_us({iso})"
+    usual_order = raw.layout.date_order
     slashed = rf"regexp_replace({cell}, '^(\d\d?)[.-](\d\d?)[.-]', '\1/\2/')"
     readings = [
         f"epoch_us(coalesce({iso}, {_parsed(slashed, [f'{order}%y', f'{order}%Y'])}, "
         f"{_parsed(cell, list(_CLEAR_DATES))}))"
-        for name, order in _ORDERED_DATES.items()
+        for name, order in sorted(_ORDERED_DATES.items(), key=lambda own: own[0] != usual_order)
         if date_order in (None, name)
     ]
     return raw.only_reading(
@@ -94,8 +123,7 @@ def _from_text(raw: RawTable, column: str, date_order: str | None) -> str:
         readings,
         among=f"{cell} NOTNULL",
         unreadable=f"which is not a time. {_REMEDY}",
-        ambiguous="where the day or the month could come first. Say which with --date-order dmy "
-        "or mdy.",
+        ambiguous=None if usual_order else _AMBIGUOUS,
     )
 
 

@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from cypher import guest
+from cypher import entity_names, guest
 from cypher.client import Client
 from cypher.dataset import Dataset, new_id, no_entity
 from cypher.errors import GraphwardenError, InputError
@@ -19,7 +19,7 @@ from loader.formats import table
 from loader.ids import id_sql, one_spelling
 from loader.labels import interpret
 from loader.options import LoadOptions
-from loader.raw import Holds, find_column
+from loader.raw import Holds, find_column, fold
 from loader.staging import stage
 
 _COLUMNS = {"id": ["entityId", "id"], "verdict": ["verdict", "label"], "by": ["by", "analyst"]}
@@ -31,6 +31,7 @@ class Verdict(NamedTuple):
     by: str | None = None
     note: str | None = None
     place: str = ""  # the file and row, for messages
+    is_entity_id: bool = False  # as in our own reports, so that it cannot mean another entity
 
 
 def read(path: Path, encoding: str | None) -> list[Verdict]:
@@ -45,6 +46,7 @@ def read(path: Path, encoding: str | None) -> list[Verdict]:
             (key, word) for key in _COLUMNS["id"] for word in _COLUMNS["verdict"]
         ]
         raw = table.read(db, staged, wanted, signatures, True, may_guess=True)
+        raw.require_mostly_sound()
         found = {
             role: next(filter(None, (find_column(list(raw.cells), name) for name in names)), None)
             for role, names in (_COLUMNS | {"note": ["note"]}).items()
@@ -59,7 +61,10 @@ def read(path: Path, encoding: str | None) -> list[Verdict]:
         rows = raw.fetch(select, f"WHERE {cells[0]} NOTNULL ORDER BY row")
     if not rows:
         raise InputError(f"{source.name}: no row has a verdict.")
-    return [Verdict._make([*own, f"{source.name}, data row {row}: "]) for *own, row in rows]
+    is_exact = fold(found["id"]) == fold("entityId")
+    return [
+        Verdict._make([*own, f"{source.name}, data row {row}: ", is_exact]) for *own, row in rows
+    ]
 
 
 def record(client: Client, dataset: Dataset, verdicts: list[Verdict], by: str) -> dict[str, Any]:
@@ -99,6 +104,13 @@ def _keys(client: Client, dataset: Dataset, verdicts: list[Verdict], size: int) 
         spellings = [
             [own.key, one_spelling(own.key.strip()), own.key.removeprefix("'")] for own in page
         ]
+        kinds = entity_names.stored_kinds(client, dataset, (own.key for own in page))
+        for verdict, own in zip(page, spellings, strict=True):
+            if kinds and not (verdict.is_entity_id and verdict.key in kinds):
+                try:
+                    own[0] = entity_names.meant(dataset, verdict.key, kinds)
+                except InputError as error:
+                    raise InputError(f"{verdict.place}{error} Nothing was recorded.") from None
         keys = [key for own in spellings for key in own]
         rows = client.read(query("label/find", dataset.prefix), dataset=dataset.name, keys=keys)
         present = {row["key"] for row in rows}

@@ -1,5 +1,6 @@
 """The one write path from a checked spool into Neo4j."""
 
+import json
 from contextlib import suppress
 from math import ceil
 from typing import Any
@@ -9,7 +10,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 from neo4j.exceptions import ConstraintError
 
-from cypher.client import Client, Statement
+from cypher.client import Client, Row, Statement
 from cypher.dataset import Column, TimeKind
 from cypher.errors import GraphwardenError
 from cypher.labels import BENIGN
@@ -17,47 +18,82 @@ from cypher.paging import in_parallel, pages
 from cypher.progress import tracked
 from cypher.text import query, quote
 from loader.batches import Batches
-from loader.spool import Import, Spool
+from loader.identity import journal, updates
+from loader.identity.index import part_properties
+from loader.identity.matching import Matching
+from loader.identity.states import Shape
+from loader.imports import Import
+from loader.raw import literal
+from loader.spool import Spool
 
 MOST_NAMES = 20  # a content network's address may serve thousands
 
 _ATTEMPTS = 20
 _CELLS_PER_BATCH = 40_000
-_UPDATES_PER_TRANSACTION = 50_000
 
 
 class Writer:
-    """Adds first, which an interrupted load can undo, and changes existing entities last."""
+    """The journal is written before anything changes, so an interrupted load can be taken back."""
 
-    def __init__(self, client: Client, spool: Spool, batches: Batches) -> None:
+    def __init__(self, client: Client, spool: Spool, batches: Batches, matching: Matching) -> None:
         self._client = client
         self._spool = spool
         self._dataset = spool.dataset
         self._batches = batches
+        self._matching = matching
         self._entity_columns = batches.entity_columns
         # By position in the spool.
         self._ids = np.empty(batches.entity_count, np.int64)
         self._keys = np.empty(batches.entity_count, object)
-        self._existed = np.zeros(batches.entity_count, bool)
+        self._needs_update = np.zeros(batches.entity_count, bool)
         self._threats: list[str] = []
+        self._of_two_threats: list[str] = []  # whose commonest type must be counted anew
 
     def write(self) -> int:
         """Return the number of new entities."""
-        dataset = self._dataset
-        records = [file.record() for file in self._spool.imports]
-        self._client = self._client.with_tags(importId=records[0]["importId"])
-        self._client.write(query("load/begin"), dataset=dataset.name, imports=records)
-        size = _batch_size(self._client, self._entity_columns)
+        dataset, spool = self._dataset, self._spool
+        flags = {"earlierFlags": json.dumps(spool.earlier_flags)}
+        records = [file.record() | flags for file in spool.imports]
+        client = self._client = self._client.with_tags(importId=records[0]["importId"])
+        self._matching.index.save()
+        if any(file.holds == "entities" for file in spool.imports):
+            journal.cover_older_tables(client, spool.db, dataset, spool.earlier)
+        client.write(query("load/begin"), dataset=dataset.name, imports=records)
+        self._write_journal()
+        size = _batch_size(client, self._entity_columns)
         new_entities = sum(in_parallel(self._add_entities, self._batches.entities(size)))
-        for file in self._spool.imports:
-            if file.holds == "events":
+        for file in spool.imports:
+            if file.holds == "events" and file.new:
                 self._add_events(file)
         for keys in pages(self._threats, size):
-            self._client.write(query("load/classify"), dataset=dataset.name, keys=keys)
-        last_updates = self._update_entities(size) if self._existed.any() else []
+            client.write(query("load/classify"), dataset=dataset.name, keys=keys)
+        self._update_events()
+        self._update_entities(size)
+        updates.settle_entities(client, dataset)
         complete = (query("load/complete"), {"dataset": dataset.name})
-        self._client.write_together([*self._mends(), *last_updates, dataset.save(), complete])
+        client.write_together([*(mends := self._mends()), dataset.save(), complete])
+        if mends:  # which came last, as they cannot be taken back
+            updates.settle_entities(client, dataset)
         return new_entities
+
+    def _write_journal(self) -> None:
+        client, db, name = self._client, self._spool.db, self._dataset.name
+        imports, shape = self._spool.imports, Shape.of(self._dataset, "entities")
+        journal.write(client, db, name, self._matching.shape, "statements", imports[0].import_id)
+        for file in (file for file in imports if file.holds == "entities"):
+            shape.create(db, "described", journal.STATEMENT_COLUMNS)
+            db.execute(
+                f"""INSERT INTO described BY NAME SELECT {shape.in_file(file.checked)},
+                {literal(file.import_id)} AS import_id, false AS is_snapshot
+                FROM {file.checked.table}"""
+            )
+            journal.write(client, db, name, shape, "described", file.import_id)
+
+    def _update_events(self) -> None:
+        if any(file.updated for file in self._spool.imports if file.holds == "events"):
+            self._matching.locate_written()
+            db, shape = self._spool.db, self._matching.shape
+            updates.update_events(self._client, db, self._dataset, shape, "before", "known")
 
     def _mends(self) -> list[Statement]:
         return [
@@ -83,8 +119,8 @@ class Writer:
         if self._dataset.revision:
             (found,) = self._client.read(query("load/find_entities"), dataset=name, keys=keys)
             self._ids[span] = found["ids"]
-        self._existed[span] = self._ids[span] >= 0
-        missing = ~self._existed[span]
+            self._needs_update[span] = (self._ids[span] >= 0) & self._brings_news(batch, found)
+        missing = self._ids[span] < 0
         if not missing.any():
             return 0
         new = batch.filter(missing)
@@ -107,29 +143,36 @@ class Writer:
         self._threats.extend(new["id"].filter(pc.not_equal(new["label"], BENIGN)).to_pylist())
         return len(new)
 
-    def _update_entities(self, size: int) -> list[Statement]:
-        """Return the last updates unwritten, so that a small load completes in one step."""
-        waiting: list[Statement] = []
-        count = 0
-        for batch in self._batches.entities(size):
-            old = batch.filter(self._existed[batch["position"].to_numpy()])
+    def _brings_news(self, batch: pa.RecordBatch, stored: Row) -> Any:
+        """Most of a night's entities are stored as they should be, and are not written to."""
+        own = {
+            name: batch[name].to_numpy(zero_copy_only=False)
+            for name in ("described", "sends", "receives", "id")
+        }
+        label = batch["event_label"].fill_null("").to_numpy(zero_copy_only=False)
+        loaded = np.array(stored["labels"], object)
+        is_other_threat = (label != "") & (label != BENIGN) & (label != loaded)
+        self._of_two_threats.extend(
+            own["id"][is_other_threat & (loaded != "") & (loaded != BENIGN)]
+        )
+        gains_label = is_other_threat | ((label == BENIGN) & (loaded == ""))
+        gains_role = (own["sends"] > stored["sends"]) | (own["receives"] > stored["receives"])
+        return own["described"] | gains_label | gains_role
+
+    def _update_entities(self, size: int) -> None:
+        scope = {"dataset": self._dataset.name}
+        for batch in self._batches.entities(size) if self._needs_update.any() else ():
+            old = batch.filter(self._needs_update[batch["position"].to_numpy()])
             if not len(old):
                 continue
-            if count + len(old) > self._client.batch_size(_UPDATES_PER_TRANSACTION):
-                self._client.write_together(waiting)
-                waiting, count = [], 0
             values, parameters = self._entity_values(old)
             kept = {name: f"coalesce({value}, e.{quote(name)})" for name, value in values.items()}
+            update = query("load/update_entities", labels=["Entity", *_roles(old)], properties=kept)
             labelled = old["id"].filter(old["label_source"].is_valid()).to_pylist()
-            waiting += [
-                (
-                    query("load/update_entities", labels=["Entity", *_roles(old)], properties=kept),
-                    parameters,
-                ),
-                (query("load/classify"), {"dataset": self._dataset.name, "keys": labelled}),
-            ]
-            count += len(old)
-        return waiting
+            classify = query("load/classify"), scope | {"keys": labelled}
+            self._client.write_together([(update, parameters), classify])
+        for keys in pages(self._of_two_threats, size):
+            self._client.write(query("load/mark_relabel"), keys=keys, **scope)
 
     def _entity_values(self, batch: pa.RecordBatch) -> tuple[dict[str, str], dict[str, Any]]:
         properties, parameters = _values(
@@ -147,7 +190,7 @@ class Writer:
         written = in_parallel(
             lambda batch: self._add_event_batch(file, batch), self._batches.events(file, size)
         )
-        for _ in tracked(written, f"Writing {file.rows:,} events", ceil(file.rows / size)):
+        for _ in tracked(written, f"Writing {file.new:,} events", ceil(file.new / size)):
             pass
 
     def _add_event_batch(self, file: Import, batch: pa.RecordBatch) -> None:
@@ -157,6 +200,17 @@ class Writer:
         properties |= {"importId": "$importId", "row": "$rows[i]"}
         if "label" in file.checked.roles:
             properties["label"], parameters["labels"] = "$labels[i]", batch["label"].to_pylist()
+        if key := file.checked.key:
+            name = file.checked.stored_names.get(key.column)
+            if (place := file.checked.place_of(name)) is not None and batch[f"p{place}"].equals(
+                batch["key"]
+            ):
+                properties["eventId"] = f"$p{place}[i]"
+            else:
+                properties["eventId"], parameters["ownKeys"] = (
+                    "$ownKeys[i]",
+                    batch["key"].to_pylist(),
+                )
         (row,) = self._client.write(
             query("load/create_events", type=batch["grp"][0].as_py(), properties=properties),
             dataset=self._dataset.name,
@@ -166,6 +220,7 @@ class Writer:
             sources=ends[: len(batch)].tolist(),
             targets=ends[len(batch) :].tolist(),
             rows=batch["row"].to_pylist(),
+            part=part_properties(batch),
             **parameters,
         )
         if row["created"] != len(batch):

@@ -16,7 +16,7 @@ ZEEK_JSON = (
     '"id.resp_p":80,"conn_state":"SF","local_orig":true}\n'
 )
 ZEEK_FLOW = FLOW | {"time": NOON, "uid": "C1", "orig_p": 5, "resp_p": 80}
-ZEEK_FLOW |= {"conn_state": "SF", "local_orig": "T"}
+ZEEK_FLOW |= {"conn_state": "SF", "local_orig": "T", "eventId": "C1"}
 
 # The content, and the one event that it gives: anything not listed must not be stored.
 FORMATS = {
@@ -155,8 +155,8 @@ def test_suricata_flows_carry_their_alerts(load, client, name):
     assert sum(report["rowsLeftOut"].values()) == 2
     common = FLOW | {"time": NOON, "duration": 3.5}
     assert graphs.events(client, name) == [
-        common | {"row": 5, "flow_id": "1", "alerts": ["A", "B, b"]},
-        common | {"row": 6, "flow_id": "2"},
+        common | {"row": 5, "flow_id": "1", "eventId": "1", "alerts": ["A", "B, b"]},
+        common | {"row": 6, "flow_id": "2", "eventId": "2"},
     ]
 
 
@@ -226,7 +226,7 @@ def test_threat_text_has_one_entity_per_name_and_kind(load, client, name):
     ("content", "message"),
     [
         ('{"source":"a","target":"b"}\n{"source":\n{"source":"a"}\n', "data row 2: is not a whole"),
-        ('[{"source":"a","target":"b"}]\n', "one object on each line"),
+        ('[{"source":"a","target":"b"},{"sou', "is not whole JSON"),
         ('{"source":"a","x":' + "[" * 100_000 + "]" * 100_000 + "}\n", "limit of 32 levels"),
         (json.dumps(dict.fromkeys(map(str, range(501)), 1)) + "\n", "the limit is 500"),
         (bundle({"type": "tool"}), "object 1: has no 'id'"),
@@ -234,7 +234,7 @@ def test_threat_text_has_one_entity_per_name_and_kind(load, client, name):
         ("text,entities,relations\nx,__import__('os'),[]\n", "data row 1: column 'entities'"),
         ("sender_id,receiver_ids\na,b\nb,[]\n", "data row 2: column 'receiver_ids' is empty"),
         (b"PAR1\0\0\0", "Parquet file is damaged"),
-        (b"\xd4\xc3\xb2\xa1\x02\0\x04\0\0\0\0\0", "neither text, Parquet nor a spreadsheet"),
+        (b"\x7fELF\x02\0\x04\0\0\0\0\0", "neither text, Parquet nor a spreadsheet"),
     ],
     ids=lambda value: str(value)[:30],
 )

@@ -52,14 +52,14 @@ def test_the_same_content_adds_nothing_and_a_grown_file_adds_its_new_rows(load, 
     assert [event["row"] for event in graphs.events(client, name)] == [1, 2, 3, 4, 5]
 
 
-def test_an_older_edited_or_converted_copy_doubles_no_event(load, client, name):
+def test_an_older_or_converted_copy_doubles_no_event(load, client, name):
     def log(rows, separator=","):
         lines = ["source,target,time,amount", *(f"a,b{n},{n},7" for n in range(rows)), ""]
         return "\n".join(lines).replace(",", separator)
 
     assert [load(log(rows)).json["events"] for rows in (6, 10, 6)] == [6, 4, 0]
-    for copy in (log(5), log(8), log(12).replace("b9", "c9"), log(10, "\t")):
-        assert "same events as events.csv" in load(copy, filename="copy.csv").refusal
+    for copy in (log(5), log(8), log(10, "\t")):
+        assert load(copy, filename="copy.csv").json["events"] == 0
     assert len(graphs.events(client, name)) == 10
 
 

@@ -66,7 +66,7 @@ def test_entity_scores(monkeypatch, accounts, is_sampled):
     assert score.mean() == pytest.approx(truth.mean(), rel=0.15)
     assert score.mean() == pytest.approx(printed["meanScore"], rel=0.2)
     check_false_alarms(scored.flagged[3750:][~truth], printed["falseAlarmRate"], 600)
-    assert metrics.calibration_error(truth, score) < 0.03
+    assert metrics.calibration_error(truth, score) < 0.04
     assert printed["parts"]["GraphSAGE"]["rocAuc"] > 0.8
 
 

@@ -13,7 +13,7 @@ from cypher import dataset as datasets
 from cypher.errors import InputError
 from gnn.pull import pull
 from loader.options import LoadOptions
-from loader.spool import Stored, spooled
+from loader.spool import spooled
 from tests import graphs
 
 
@@ -142,7 +142,7 @@ def test_a_mangled_file_is_read_or_refused_by_name(tmp_path, sample, changes):
         content[place % len(content) : place % len(content) + length] = piece
     (path := tmp_path / "mangled").write_bytes(content)
     try:
-        with spooled(datasets.Dataset("d"), [path], [], LoadOptions(), Stored([], [])) as spool:
+        with spooled(datasets.Dataset("d"), [path], [], LoadOptions(), []) as spool:
             assert spool.files
     except InputError as error:
         assert changes and "mangled" in str(error)

@@ -181,7 +181,7 @@ def test_zeek_conn_logs_need_no_flags(load, client, name, log):
     assert graphs.events(client, name)[0] == {
         **{"source": "10.0.0.1", "target": "10.0.0.2", "row": 1, "label": "Scan", "uid": "C1"},
         **{"time": "2023-11-14T22:13:20.000123000+00:00", "orig_p": 50000, "resp_p": 445},
-        "conn_state": "S0",
+        **{"conn_state": "S0", "eventId": "C1"},
     }
     assert graphs.labels(client, name) == {
         **{"10.0.0.1": "Scan", "10.0.0.2": None, "10.0.0.3": "benign", "10.0.0.4": None}
@@ -192,11 +192,14 @@ def test_zeek_conn_logs_need_no_flags(load, client, name, log):
 @pytest.mark.parametrize(
     ("log", "message"),
     [
-        (ZEEK.replace("\t0.25\tSF", ""), "data row 2: has fewer cells"),
-        (ZEEK_WITH_SPACES.replace("   Benign   Updates", "   Ben"), "data row 2"),
         (ZEEK.replace("conn_state", "query"), "not a conn, dns, ssl or http log"),
         (ZEEK + ZEEK.replace("\tuid", "\tother"), "2 different ones"),
     ],
 )
 def test_bad_zeek_logs_are_named(load, log, message):
     assert message in load(log, filename="conn.log").refusal
+
+
+def test_a_zeek_row_whose_joined_labels_are_cut_is_reported(load):
+    outcome = load(ZEEK_WITH_SPACES.replace("   Benign   Updates", "   Ben")).json
+    assert (outcome["events"], "data row 2" in outcome["badRows"][0]["first"][0]) == (2, True)

@@ -7,6 +7,7 @@ import json
 import os
 from pathlib import Path
 
+import pandas as pd
 import pytest
 
 import graphwarden
@@ -22,6 +23,9 @@ COUNTS = """RETURN COUNT { (:Entity) } AS entities, COUNT { (:Verdict)-[:JUDGES]
     COUNT { (r:Run) WHERE r.model IS NOT NULL } AS models"""
 EVENT_SCORES = """MATCH (:Entity {dataset: $name})-[e:TRANSFERS_TO]->()
     RETURN e.threatScore AS score ORDER BY elementId(e)"""
+SOME_EVENTS = """MATCH (s:Entity {dataset: $name})-[e:TRANSFERS_TO]->(t)
+    RETURN s.entityId AS source, t.entityId AS target, properties(e) AS event
+    ORDER BY e.row LIMIT 50"""
 LINK_SCORES = """MATCH (s:Entity {dataset: $name})-[link:PREDICTED_LINK]->(t)
     RETURN s.entityId + ' ' + t.entityId AS pair, link.score AS score"""
 
@@ -54,6 +58,7 @@ def test_a_released_store_opens_whole_and_every_command_works_on_it(restored, re
         check_explanation_and_service(gw, name)
     assert gw.query(COUNTS).to_dict("records") == [counts]
 
+    check_overlap_and_taking_back(gw, "bank")
     for name in ("office", "bank"):
         known = gw.entities(name).index[0]
         later = file(f"source,target,time\n{known},newcomer,2026-04-02T10:00:00Z\n")
@@ -98,3 +103,17 @@ def check_explanation_and_service(gw, name):
     with serving(EmbeddedServer().address(), name) as call:
         served = call(f"/entities/{top.entityId}").json()
     assert served["threatScore"] == pytest.approx(top.threatScore, abs=1e-4)
+
+
+def check_overlap_and_taking_back(gw, name):
+    """An export that repeats stored events adds only its new one, and can be taken back."""
+    export = gw.query(SOME_EVENTS, name=name)
+    export = pd.DataFrame(list(export.event)).assign(source=export.source, target=export.target)
+    export = export.drop(columns=["importId", "row", "threatScore", "predictedType"])
+    export["time"] = export.time.map(str)
+    export.loc[0, "target"], export.loc[1, "label"] = "unheard of", "mule"
+    before = gw.query(COUNTS), gw.entities(name).label
+    loaded = gw.load(export, dataset=name)
+    assert (loaded["events"], loaded["updated"], loaded["alreadyStored"]) == (1, 1, 48)
+    gw.drop(name, import_id=gw.imports(name).importId.iloc[-1])
+    assert gw.query(COUNTS).equals(before[0]) and gw.entities(name).label.equals(before[1])

@@ -122,4 +122,4 @@ def _spread(group: Array, most: int) -> Array:
         start + np.linspace(0, size - 1, min(size, cap)).astype(int)
         for start, size in zip(starts, sizes, strict=True)
     ]
-    return np.sort(order[np.concatenate(places)])
+    return np.asarray(np.sort(order[np.concatenate(places)]))

@@ -35,9 +35,10 @@ def profile(
         yield Feature(key, name, key, column=name), values.clip(-LARGEST, LARGEST)
     for name, column in entities.columns.categories.items():
         for value in vocabulary.get(name, []):
-            key, words = f"own {name}", f"{name} is {value or 'missing'}"
-            yield (
-                Feature(f"{key} is {value!r}", words, key, "yes or no", name),
-                column.isin([value]),
-            )
+            yield category_feature(name, value), column.isin([value])
     yield from running
+
+
+def category_feature(column: str, value: str) -> Feature:
+    key, words = f"own {column}", f"{column} is {value or 'missing'}"
+    return Feature(f"{key} is {value!r}", words, key, "yes or no", column)

@@ -6,8 +6,9 @@ from gnn.compiling import compiled
 from gnn.explain.features import FeatureEvidence
 from gnn.features.event_statistics import PARTNERS
 from gnn.features.neighbours import VISIBLE_SHARE
+from gnn.features.profile import category_feature
 from gnn.features.ties import OVERLAPS, overlaps
-from gnn.graph import THREAT, UNKNOWN, Array, Events, Graph
+from gnn.graph import KIND, THREAT, UNKNOWN, Array, Events, Graph
 from gnn.layers.sage import HIDDEN_CHANNELS
 from gnn.node_model import NodeModel, Sights, prepared
 from gnn.online.surroundings import Surroundings
@@ -23,7 +24,7 @@ class LiveEntities:
     so an event costs the same anywhere.
     """
 
-    def __init__(self, model: NodeModel, graph: Graph, room: int, new_kind: str | None) -> None:
+    def __init__(self, model: NodeModel, graph: Graph, room: int) -> None:
         self.model, self.graph = model, prepared(graph, model.kind)
         entities, view = self.graph.entities, model.view(self.graph, room)
         size, inputs = len(entities), view.inputs
@@ -41,7 +42,7 @@ class LiveEntities:
         self._around = np.zeros((size + room, len(model.layout.means) * HIDDEN_CHANNELS), "f4")
         self._member, self.score = np.zeros(size + room, np.int64), np.full(size + room, np.nan)
         self.exclusion = np.full(size + room, ELIGIBLE, np.int8)
-        self.is_scored = np.r_[entities.is_scored, np.full(room, model.kind in (None, new_kind))]
+        self.is_scored = np.r_[entities.is_scored, np.zeros(room, bool)]
         for rows, sights in view.sights(model.members, np.arange(size)):
             self._x[rows], self._around[rows], self._member[rows] = sights[:3]
             self._score(rows, sights)
@@ -59,6 +60,11 @@ class LiveEntities:
             elif feature.column and feature.unit == "number":
                 self._blank[index] = np.nan
         self._blank[model.layout.labels + 1 :: 2] = np.nan
+        kinds = (
+            entities.columns.categories[KIND].values if KIND in entities.columns.categories else ()
+        )
+        names = {kind: category_feature(KIND, kind).name for kind in kinds}
+        self._kind_columns = {model.column[n]: k for k, n in names.items() if n in model.column}
 
     def sights(self, rows: Array) -> Sights:
         age = self._now - self._statistics.first_time[rows]
@@ -69,9 +75,12 @@ class LiveEntities:
         is_eligible = (self.label == UNKNOWN) & (self.exclusion == ELIGIBLE)
         return np.asarray(self.score[is_eligible & ~np.isnan(self.score)])
 
-    def admit(self, first: int, keys: list[str]) -> None:
+    def admit(self, first: int, keys: list[str], kinds: list[str]) -> None:
         rows = slice(first, first + len(keys))
+        self.is_scored[rows] = [self.model.kind in (None, kind) for kind in kinds]
         self._x[rows] = self._blank
+        for column, kind in self._kind_columns.items():
+            self._x[rows, column] = [own == kind for own in kinds]
         self._member[rows] = folds(np.array(keys, object), len(self.model.members))
 
     def add(self, events: Events, rows: Array) -> Sights:

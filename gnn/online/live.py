@@ -14,6 +14,7 @@ from gnn.event_model import EventModel
 from gnn.graph import TYPE, Array, Categorical, Columns, Events, Graph, Room, category_name
 from gnn.model import Model
 from gnn.node_model import BLEND, REGRESSION, NodeModel, Sights
+from gnn.online.end_kinds import EndKinds
 from gnn.online.entities import LiveEntities
 from gnn.online.queue import LiveQueue
 
@@ -26,7 +27,9 @@ _CLOCK_SLACK = 86_400
 class Update:
     """The entities that some events touched, and the events, as lists for the database."""
 
+    arrivals: list[Arrival]  # with their ends' entityIds
     keys: list[str]
+    kinds: list[str]  # which count for new entities
     entities: list[dict[str, Any]]  # as the service answers
     changes: list[dict[str, Any] | None]  # further properties to write
     sources: list[int]  # places among `keys`
@@ -47,6 +50,7 @@ class Live:
         self.dataset, self.graph, self._models, self._room = dataset, graph, models, room
         self.keys: list[str] = graph.entities.keys.tolist()
         self.place = {key: place for place, key in enumerate(self.keys)}
+        self._kinds = EndKinds(dataset, graph.entities)
         self.arrivals: list[Arrival] = []
         self._ends = np.zeros((2, room.events), np.int32)
         self._latest, history = -np.inf, graph
@@ -59,9 +63,8 @@ class Live:
             self._latest = float(known[len(history.events) - 1])
         self._events, self.scorers = None, []
         if "nodes" in models:
-            new_kind = next(iter(dataset.entity_kinds), None)
             self.scorers = [
-                LiveEntities(model, graph, room.entities, new_kind)
+                LiveEntities(model, graph, room.entities)
                 for model in NodeModel.load_all(models["nodes"], graph.undirected, _CPU)
             ]
             self._queue = LiveQueue(self.scorers, graph.entities, room.entities, budget)
@@ -114,12 +117,13 @@ class Live:
             self._queue.forget(np.array([self.place[key] for key in keys]))
 
     def add(self, arrivals: list[Arrival]) -> Update:
+        arrivals = self._kinds.with_entity_ids(arrivals)
         local: dict[str, int] = {}
         sources = [local.setdefault(arrival.source, len(local)) for arrival in arrivals]
         targets = [local.setdefault(arrival.target, len(local)) for arrival in arrivals]
         if new := [key for key in local if key not in self.place]:
             for scorer in self.scorers:
-                scorer.admit(len(self.keys), new)
+                scorer.admit(len(self.keys), new, self._kinds.of(new))
             self.keys += new
             self.place.update(zip(new, range(len(self.place), len(self.keys)), strict=True))
         rows = np.array([self.place[key] for key in local])
@@ -138,7 +142,7 @@ class Live:
             scores, types = probability.tolist(), [names[code] for code in codes.tolist()]
         sights = [scorer.add(events, rows) for scorer in self.scorers]
         return Update(
-            *(list(local), self.describe(rows, sights)),
+            *(arrivals, list(local), self._kinds.of(local), self.describe(rows, sights)),
             self._queue.changes(rows, sights) if sights else [None] * len(rows),
             *(sources, targets, scores, types),
         )

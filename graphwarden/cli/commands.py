@@ -174,16 +174,24 @@ def runs(arguments: Namespace) -> Outcome:
     return result, summaries.runs(result)
 
 
-def drop(arguments: Namespace) -> Outcome:
+def imports(arguments: Namespace) -> Outcome:
     with _database(arguments) as database:
-        datasets.require(database.client, arguments.dataset)
-        name, before = arguments.dataset, arguments.before
-        if before is None:
-            _confirm(arguments, f"Delete dataset {name!r}, with its runs and predictions?")
-        else:
+        rows = database.imports(arguments.dataset)
+    return rows, table(rows) if rows else ["No imports."]
+
+
+def drop(arguments: Namespace) -> Outcome:
+    name, before, import_id = arguments.dataset, arguments.before, arguments.import_id
+    with _database(arguments) as database:
+        datasets.require(database.client, name)
+        if before is not None:
             _confirm(arguments, f"Delete the events of dataset {name!r} from before {before}?")
-        with writing(database, name, recover=before is not None) as pipeline:
-            result = pipeline.drop() if before is None else pipeline.expire(before)
+        elif import_id is not None:
+            _confirm(arguments, f"Take import {import_id} back from dataset {name!r}?")
+        else:
+            _confirm(arguments, f"Delete dataset {name!r}, with its runs and predictions?")
+        with writing(database, name, recover=(before, import_id) != (None, None)) as pipeline:
+            result = pipeline.drop(before, import_id)
     return result, data_summaries.drop(result)
 
 

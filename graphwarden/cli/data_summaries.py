@@ -20,8 +20,11 @@ def load(result: Result) -> Iterator[str]:
         yield f"{file['file']}: {file['format']}{size}, {_rows(file)}"
         if file["lastLineWaits"]:
             yield "  The last line is unfinished, and waits for the next load."
-        if file["rows"]:
-            yield f"  roles: {_roles({role: [name] for role, name in file['roles'].items()})}"
+        if file["rows"] or file["updated"]:
+            roles = file["roles"] | ({"event id": file["eventId"]} if file["eventId"] else {})
+            yield f"  roles: {_roles({role: [name] for role, name in roles.items()})}"
+            if len(set(file["kinds"])) > 1:
+                yield "  from :{} to :{}, with separate ids".format(*file["kinds"])
             yield from _details(
                 {
                     "numbers": file["numbers"],
@@ -34,8 +37,11 @@ def load(result: Result) -> Iterator[str]:
                 }
             )
     yield from (f"{name}: names of hosts" for name in result["nameLogs"])
+    for bad in result["badRows"]:
+        yield f"{bad['file']}: bad rows passed over: {bad['rows']:,}"
+        yield from (f"  {message}" for message in bad["first"])
     yield from (f"Skipped {reason}" for reason in result["skipped"])
-    if "roles" in result and not any(file["rows"] for file in result["files"]):
+    if "roles" in result and not result["files"]:
         yield f"The roles are: {_roles(result['roles']) or 'none'}."
     events = f"{result['events']:,} events"
     if result["dryRun"]:
@@ -43,16 +49,16 @@ def load(result: Result) -> Iterator[str]:
     else:
         named = f" {result['namedHosts']:,} hosts have names." if result["nameLogs"] else ""
         yield f"{title(result)} gained {events} and {result['newEntities']:,} entities.{named}"
+    if result["updated"] or result["alreadyStored"]:
+        yield f"Events updated: {result['updated']:,}. Already stored: {result['alreadyStored']:,}."
     if graded := result.get("forecast"):
         yield f"{graded['hits']:,} of the {graded['links']:,} forecast links have now formed."
 
 
 def _rows(file: Result) -> str:
-    if not file["rows"]:
-        return "already loaded"
     names = _some([f":{name}" for name in file["storedAs"]])
-    written, earlier = f"{file['rows']:,} {file['holds']} as {names}", file["rowsAlreadyLoaded"]
-    return f"{written}, besides {earlier:,} already loaded" if earlier else written
+    new = f"{file['new']:,} new {file['holds']}" + (f" as {names}" if file["new"] else "")
+    return f"{new}, {file['updated']:,} updated, {file['rowsAlreadyLoaded']:,} already stored"
 
 
 def survey(result: Result) -> Iterator[str]:
@@ -103,6 +109,14 @@ def label(result: Result) -> Iterator[str]:
 def drop(result: Result) -> Iterator[str]:
     if "expired" in result:
         yield f"Deleted {result['expired']:,} events. Run `predict` for fresh scores."
+    elif "importId" in result:
+        yield (
+            f"Took back {result['file']}: {result['deleted']:,} events deleted, "
+            f"{result['restored']:,} events or entities restored."
+        )
+        if result["handedOver"]:
+            yield f"{result['handedOver']:,} of its events stay, as later imports hold them too."
+        yield "Train again if a model has learned from it, or else run `predict`."
     elif result.get("attached"):
         yield f"Dropped dataset {result['dataset']!r}. Your own graph is as it was."
     else:

@@ -106,9 +106,13 @@ def build() -> ArgumentParser:
     runs = _command(commands, "runs", "list training runs and their held-out figures")
     runs.add_argument("--dataset", metavar="NAME", help="only this dataset's runs")
 
+    _add_dataset(_command(commands, "imports", "list the files that a dataset has loaded"))
+
     drop = _command(commands, "drop", "delete a dataset, with its runs and predictions")
     _add_dataset(drop)
-    drop.add_argument("--before", metavar="TIME", help="delete only the events before this time")
+    part = drop.add_mutually_exclusive_group()
+    part.add_argument("--before", metavar="TIME", help="delete only the events before this time")
+    part.add_argument("--import", dest="import_id", metavar="ID", help="take back only this load")
 
     db = _group(commands, "db", "manage the database server", "ACTION")
     _command(db, "start", "start the embedded server", "db_start")
@@ -200,6 +204,7 @@ def _add_loading(parser: ArgumentParser) -> None:
         "--target": "who receives it (default: target)",
         "--time": "when it happened (default: time)",
         "--label": "benign, or its threat type (default: label)",
+        "--event-id": "each event's own key (default: a unique column such as transaction_id)",
         "--node-id": "the id in a node table (default: id)",
         "--node-label": "the label in a node table (default: label)",
         "--node-time": "when each entity appeared (default: time)",
@@ -209,6 +214,16 @@ def _add_loading(parser: ArgumentParser) -> None:
     columns.add_argument("--ignore", metavar="C", help="columns to leave out", **_LIST)
     columns.add_argument("--text", metavar="C", help="columns to read as categories", **_LIST)
     _add_roles(columns)
+    identity = parser.add_argument_group("identity")
+    for flag, meaning in {
+        "--source-kind": "what the sources are, such as User",
+        "--target-kind": "what the targets are, such as Merchant; two kinds have separate ids",
+        "--node-kind": "which of these a node table lists",
+    }.items():
+        identity.add_argument(flag, metavar="K", help=meaning)
+    identity.add_argument(
+        "--append", action="store_true", default=None, help="every row is a new event"
+    )
     values = parser.add_argument_group("values")
     _add_meanings(values)
     values.add_argument(

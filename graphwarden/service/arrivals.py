@@ -22,8 +22,10 @@ def adapted(arrivals: list[Arrival], earlier: Dataset, present: Dataset) -> list
         return arrivals
     places = {(c.name, c.type): place for place, c in enumerate(earlier.event_columns)}
     columns = [(column.name, column.type) for column in present.event_columns]
+    # A column goes when the only import that had it is taken back.
+    gone = [place for column, place in places.items() if column not in columns]
     if not (
-        places.keys() <= set(columns)
+        all(arrival.values[place] is None for arrival in arrivals for place in gone)
         and set(earlier.event_types) <= set(present.event_types)
         and (earlier.time_kind, earlier.attached) == (present.time_kind, present.attached)
     ):

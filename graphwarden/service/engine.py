@@ -152,9 +152,9 @@ class Engine:
     def _commit(self, jobs: list[Job]) -> list[bytes]:
         if not jobs:
             return []
-        arrivals = [arrival for job in jobs for arrival in job.arrivals]
         live, self._is_spoilt = self.snapshot.live, True
-        update = live.add(arrivals)
+        update = live.add([arrival for job in jobs for arrival in job.arrivals])
+        arrivals = update.arrivals
         ends = update.entities
         events = zip(update.sources, update.targets, update.scores, update.types, strict=True)
         records = (
@@ -275,6 +275,7 @@ def _predictions(update: Update) -> dict[str, Any]:
     ]
     return {
         "keys": update.keys,
+        "kinds": update.kinds,
         "entityScores": [own["model"] and [own["threatScore"]] for own in update.entities],
         "changes": [own and [own] for own in update.changes],
         "raised": [place for place, reasons in crossed if reasons is not None],

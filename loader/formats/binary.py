@@ -11,6 +11,16 @@ from cypher.scratch import scratch
 from loader.sources import Source
 
 _WORKBOOKS = (b"PK\x03\x04", b"\xd0\xcf\x11\xe0")
+_TO_ZEEK = "a packet capture. Make flows of it with `zeek -C -r FILE`, and load conn.log"
+_CAPTURES = {
+    (b"\xd4\xc3\xb2\xa1", b"\xa1\xb2\xc3\xd4", b"\x4d\x3c\xb2\xa1", b"\xa1\xb2\x3c\x4d"): _TO_ZEEK,
+    (b"\x0a\x0d\x0d\x0a",): _TO_ZEEK,
+    (
+        b"\x0c\xa5",
+        b"\xa5\x0c",
+    ): "nfdump's binary. Convert it with `nfdump -r FILE -o csv > flows.csv`",
+    (b"ElfFile\0",): "a Windows event log. Convert it with `evtx_dump -o jsonl FILE > events.json`",
+}
 _UTF16_MARKS = (b"\xff\xfe", b"\xfe\xff")
 
 
@@ -18,6 +28,9 @@ def as_csv(source: Source, path: Path, sheet: str | None) -> Path | None:
     """Write the table to `path`, or return None for a file that is text already."""
     with xopen(source.path, "rb", threads=0) as content:
         start = content.read(1024)
+    for marks, what in _CAPTURES.items():
+        if start.startswith(marks):
+            raise NothingToLoadError(f"{source.name}: is {what}.")
     if start.startswith(b"PAR1"):
         _from_parquet(source, path)
     elif start.startswith(_WORKBOOKS):

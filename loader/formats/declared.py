@@ -1,14 +1,14 @@
 """A format declared as a mapping over a table's columns."""
 
 import re
-from collections.abc import Mapping
+from collections.abc import Collection, Iterable, Mapping
 from dataclasses import dataclass, field, replace
 
-from loader.raw import Layout, RawTable, fold
+from loader.raw import Layout, RawTable, find_column, fold
 
 LEAKS = "it gives the label away"
 
-_REFERENCE = re.compile(r"\{([^{}]+)\}")
+_REFERENCE = re.compile(r"\{([^{}\d][^{}]*)\}")  # and not a regular expression's {2}
 
 
 @dataclass(frozen=True)
@@ -21,8 +21,51 @@ class Format:
     derived: tuple[tuple[str, str], ...] = ()
     # A column with a list in it, and SQL for that list: each item makes a row of its own.
     unnested: tuple[str, str] | None = None
+    spelled: tuple[str, ...] = ()  # of the signature: names that must be written just so
+    # In place of all the table's columns: SQL in which a column that it lacks is NULL.
+    only: Mapping[str, str] = field(default_factory=dict)
+    others: Mapping[str, str] = field(default_factory=dict)  # records to leave out: their condition
+
+    def signatures(self) -> list[tuple[str, ...]]:
+        """Return the signature, also as it reads before any renaming."""
+        before = {new: old for old, new in self.renamed.items()}
+        return [self.signature, tuple(before.get(name, name) for name in self.signature)]
+
+    def fits(self, names: Collection[str], folded: set[str]) -> bool:
+        has_signature = any(folded.issuperset(map(fold, own)) for own in self.signatures())
+        return has_signature and all(name in names for name in self.spelled)
+
+    def mentioned(self) -> list[str]:
+        """Return the columns that `only` and `others` read."""
+        sql = " ".join([*self.only.values(), *self.others.values()])
+        return list(dict.fromkeys(_REFERENCE.findall(sql)))
 
     def apply(self, raw: RawTable) -> RawTable:
+        return self._mapped(raw) if self.only else self._extended(raw)
+
+    def _mapped(self, raw: RawTable) -> RawTable:
+        found = {name: find_column(list(raw.cells), name) for name in self.mentioned()}
+        cells = {
+            name: f"nullif({raw.cells[column]}, '-')" if column else "NULL::VARCHAR"
+            for name, column in found.items()
+        }
+        for what, condition in self.others.items():
+            raw.leave_out(_filled(condition, cells), what)
+        kept = {
+            name: _filled(sql, cells)
+            for name, sql in self.only.items()
+            if any(found[column] for column in _REFERENCE.findall(sql))
+        }
+        select = ", ".join(f"({sql})::VARCHAR AS c{n}" for n, sql in enumerate(kept.values()))
+        raw.db.execute(
+            f"CREATE OR REPLACE TABLE {raw.table} AS SELECT row, {select} FROM {raw.table}"
+        )
+        (counts,) = raw.fetch(", ".join(f"count(c{n})" for n in range(len(kept))))
+        needed = ("source", "target", "time")
+        own = {name: f"c{n}" for n, name in enumerate(kept) if counts[n] or name in needed}
+        return replace(raw, cells=own, layout=self.layout)
+
+    def _extended(self, raw: RawTable) -> RawTable:
         layout = self.layout
         mentioned = [*self.signature, *layout.roles.values(), *layout.left_out]
         mentioned += [*layout.not_features, *layout.categories]
@@ -48,6 +91,10 @@ class Format:
 
 def _filled(sql: str, cells: Mapping[str, str]) -> str:
     return _REFERENCE.sub(lambda reference: f"({cells[reference[1]]})", sql)
+
+
+def references(columns: Iterable[str]) -> list[str]:
+    return [f"{{{column}}}" for column in columns]
 
 
 def roles(source: str, target: str, time: str = "", label: str = "") -> dict[str, str]:

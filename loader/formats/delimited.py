@@ -6,6 +6,7 @@ from dataclasses import dataclass
 import duckdb
 
 from cypher.errors import InputError
+from loader.raw import BadRows
 from loader.staging import MAX_LINE_CHARACTERS, StagedFile
 
 MAX_COLUMNS = 500
@@ -21,33 +22,47 @@ class Dialect:
     separator: str
     quote: str = '"'
     comment: str | None = None
-    footer: str | None = None  # the first cell of the first row that is no longer data
+    footers: tuple[str, ...] = ()  # first cells of the first row that is no longer data
+    is_lenient: bool = False  # any row that is too long is a bad row, and ends no reading
 
 
 def spool_rows(
     db: duckdb.DuckDBPyConnection, file: StagedFile, dialect: Dialect, width: int, skip: int
-) -> tuple[str, list[str]]:
-    """Spool the rows after the first `skip` records. Return the table and its cells' names."""
+) -> tuple[str, list[str], BadRows]:
+    """Spool the rows after the first `skip` records.
+
+    Return the table, its cells' names, and the rows of another width, which the caller must judge.
+    """
     if width > MAX_COLUMNS:
         raise InputError(f"{file.name}: has {width:,} columns; the limit is {MAX_COLUMNS:,}.")
     table, cells = file.path.stem, [f"c{index}" for index in range(width)]
     _read_rows(db, file, dialect, table, cells, skip)
     ((end,),) = db.execute(
-        f"SELECT min(row) FROM {table} WHERE c0 IN (?, ?)", [_END_MARK, dialect.footer]
+        f"SELECT min(row) FROM {table} WHERE list_contains(?, c0)", [[_END_MARK, *dialect.footers]]
     ).fetchall()
     db.execute(f"DELETE FROM {table} WHERE row >= ?", [end])
-    ((rows, misfit, short),) = db.execute(
-        f"""SELECT count(*), min(row) FILTER (short OR long),
-        arg_min(short, row) FILTER (short OR long) FROM {table}"""
+    ((rows, misfit),) = db.execute(
+        f"SELECT count(*), min(row) FILTER (short OR long) FROM {table}"
     ).fetchall()
-    if end is None and misfit in (None, rows):
+    if end is None:
         raise InputError(f"{file.name}, data row {misfit or rows + 1}: {_QUOTE_CAUSE}")
-    if misfit:
-        raise InputError(
-            f"{file.name}, data row {misfit}: has {'fewer' if short else 'more'} cells than the "
-            f"table's {width} columns. {_WIDTH_REMEDY}"
+
+    def message(row: int, is_short: bool) -> str:
+        cause = f"has {'fewer' if is_short else 'more'} cells than the table's {width} columns."
+        return f"{file.name}, data row {row}: {cause}" + f" {_WIDTH_REMEDY}" * (
+            not dialect.is_lenient
         )
-    return table, cells
+
+    bad_rows = BadRows()
+    if misfit:
+        bad_rows.take_out(db, table, "short OR long", "short", message)
+    return table, cells, bad_rows
+
+
+def spool_lines(db: duckdb.DuckDBPyConnection, file: StagedFile) -> tuple[str, BadRows]:
+    """Spool each line whole, as `c0`."""
+    table, _, bad_rows = spool_rows(db, file, Dialect("\x02", quote="", is_lenient=True), 1, skip=0)
+    return table, bad_rows
 
 
 def _read_rows(
@@ -70,7 +85,8 @@ def _read_rows(
                 FROM read_csv(
                     $path, columns = $columns, delim = $separator, quote = $quote, escape = $quote,
                     skip = $skip, max_line_size = $longest, auto_detect = false, header = false,
-                    null_padding = true, nullstr = chr(1), parallel = false, buffer_size = $longest)
+                    null_padding = true, nullstr = chr(1), parallel = false, buffer_size = $longest,
+                    strict_mode = $strict)
             )
             WHERE (coalesce({", ".join(cells)}) IS NOT NULL OR long)
               AND NOT coalesce(starts_with(c0, $comment), false)""",
@@ -81,6 +97,7 @@ def _read_rows(
                 "quote": dialect.quote,
                 "comment": dialect.comment,
                 "skip": skip,
+                "strict": not dialect.is_lenient,
                 "longest": 8 * MAX_LINE_CHARACTERS,
             },
         )

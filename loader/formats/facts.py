@@ -11,7 +11,8 @@ from loader.raw import Holds, Layout, RawTable
 # Kinds and types come from the data, and must not pose as Graphwarden's own.
 OUR_LABELS = {"Dataset", "Entity", "Flagged", "Import", "Incident", "Receiver", "Run", "Sender"}
 OUR_LABELS |= {"ThreatType", "GraphwardenLock", "GraphwardenMigration"}
-OUR_LABELS |= {"Verdict", "GraphwardenReceipt"}
+OUR_LABELS |= {"Verdict", "GraphwardenReceipt", "GraphwardenIndex", "GraphwardenArrivals"}
+OUR_LABELS |= {"GraphwardenJournal", "GraphwardenRelabel", "GraphwardenRecheck"}
 OUR_TYPES = {"CLASSIFIED_AS", "INVOLVES", "JUDGES", "PREDICTED_LINK"}
 _LONGEST_NAME = 100
 
@@ -65,7 +66,9 @@ class Facts:
             values = pa.Table.from_pylist(rows, pa.schema(dict.fromkeys(names, pa.string())))
             cells = {name: f'"{name}"' for name in names if name not in ("row", group)}
             db.from_arrow(values).select("* REPLACE (row::BIGINT AS row)").create(table + holds)
-            layout = Layout(format, holds, not_features=tuple(cells), texts=tuple(cells))
+            layout = Layout(
+                format, holds, key="factId", not_features=tuple(cells), texts=tuple(cells)
+            )
             tables.append(RawTable(db, file, table + holds, cells, layout, group=group))
         if tables:
             tables[0].dropped, tables[0].records = dict(self.dropped), records

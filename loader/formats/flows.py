@@ -5,7 +5,7 @@ from dataclasses import replace
 from loader.formats.declared import LEAKS, Format, items, roles
 from loader.raw import Layout
 
-FLOWS = Layout("", kind="Host", event_type="COMMUNICATES_WITH")
+FLOWS = Layout("", kind="Host", event_type="COMMUNICATES_WITH", is_sensor_log=True)
 
 _NUMBERS_ROWS = "it identifies the row"
 _OTHER_TIME = "it is another absolute time"
@@ -23,6 +23,12 @@ def _ports(*columns: str) -> tuple[tuple[str, str], ...]:
 
 
 _ZEEK_DETAILS = ("detailed-label", "detailedlabel")
+# Without the dot, Cypher needs no backticks around the ports. Many shippers replace the dots.
+_ZEEK_SPELLINGS = {
+    **{"id.orig_p": "orig_p", "id.resp_p": "resp_p", "id_orig_p": "orig_p", "id_resp_p": "resp_p"},
+    **{"id_orig_h": "id.orig_h", "id_resp_h": "id.resp_h"},
+}
+_ZEEK_SHIPPING = ("_path", "_write_ts", "_system_name", "_node_name", "@stream", "@system", "@proc")
 _ZEEK_CONN = Format(
     ("ts", "id.orig_h", "id.resp_h", "conn_state"),
     replace(
@@ -33,11 +39,14 @@ _ZEEK_CONN = Format(
         column_roles=flow_roles("resp_p", "orig_bytes", "resp_bytes", "duration")
         | {"connState": "conn_state", "sourceIsLocal": "local_orig", "targetIsLocal": "local_resp"},
         left_out=dict.fromkeys(_ZEEK_DETAILS, "it names the threat type in the label"),
-        not_features=("uid", "orig_p", "tunnel_parents", "orig_l2_addr", "resp_l2_addr"),
+        key="uid",
+        not_features=(
+            *("uid", "orig_p", "tunnel_parents", "orig_l2_addr", "resp_l2_addr", "community_id"),
+            *_ZEEK_SHIPPING,
+        ),
         categories=("resp_p", "ip_proto", "vlan"),
     ),
-    # Without the dot, Cypher needs no backticks around these.
-    renamed={"id.orig_p": "orig_p", "id.resp_p": "resp_p"},
+    renamed=_ZEEK_SPELLINGS,
     derived=(
         *(
             (
@@ -53,7 +62,8 @@ _ZEEK_CONN = Format(
 _ZEEK_NAMES = [
     Format(
         ("uid", "id.orig_h", address, name, *also),
-        Layout(f"Zeek {log} log", holds="names", roles={"id": address, "name": name}),
+        Layout(f"Zeek {log} log", "names", roles={"id": address, "name": name}, is_sensor_log=True),
+        renamed=_ZEEK_SPELLINGS,
         unnested=(address, items(address)),
     )
     for log, address, name, also in (
@@ -62,6 +72,8 @@ _ZEEK_NAMES = [
         ("http", "id.resp_h", "host", ("uri",)),
     )
 ]
+
+ZEEK_FORMATS = [_ZEEK_CONN, *_ZEEK_NAMES]
 
 _ARGUS = Format(
     ("StartTime", "SrcAddr", "DstAddr", "Dur"),
@@ -129,6 +141,7 @@ _CIC_FLOW_METER = [
         replace(
             FLOWS,
             format="CICFlowMeter flows",
+            date_order="dmy",
             roles=roles(f"{source} IP", f"{target} IP", "Timestamp", "Label"),
             column_roles=flow_roles(
                 f"{target} Port",
@@ -155,6 +168,32 @@ _CIC_FLOW_METER = [
         ("Source", "Destination", "Packets", "Total Backward Packets"),
     )
 ]
+
+_PYTHON_CIC_FLOW_METER = Format(
+    ("src_ip", "dst_ip", "flow_duration", "totlen_fwd_pkts"),
+    replace(
+        FLOWS,
+        format="cicflowmeter flows",
+        roles=roles("src_ip", "dst_ip", "timestamp", "label"),
+        column_roles=flow_roles("dst_port", "totlen_fwd_pkts", "totlen_bwd_pkts", "duration")
+        | {"replyPackets": "tot_bwd_pkts"},
+        left_out={"flow_duration": "it is stored in seconds, as duration"},
+        not_features=("src_port",),
+        categories=("dst_port", "protocol"),
+    ),
+    spelled=("totlen_fwd_pkts",),  # the Java program once wrote `TotLen Fwd Pkts`
+    derived=(
+        ("duration", "{flow_duration}"),
+        # Before version 0.3 it wrote microseconds. Its rates have always been per second.
+        (
+            "duration",
+            """if(TRY_CAST({flow_duration} AS DOUBLE) * TRY_CAST({flow_pkts_s} AS DOUBLE)
+                  / (TRY_CAST({tot_fwd_pkts} AS DOUBLE) + TRY_CAST({tot_bwd_pkts} AS DOUBLE))
+                  BETWEEN 1e5 AND 1e7,
+               (TRY_CAST({flow_duration} AS DOUBLE) / 1e6)::VARCHAR, {flow_duration})""",
+        ),
+    ),
+)
 
 _BOT_IOT = Format(
     ("saddr", "daddr", "attack", "category"),
@@ -194,11 +233,11 @@ _WESTERMO = Format(
 )
 
 FORMATS = [
-    _ZEEK_CONN,
-    *_ZEEK_NAMES,
+    *ZEEK_FORMATS,
     _ARGUS,
     _NFDUMP,
     _NETFLOW,
+    _PYTHON_CIC_FLOW_METER,
     *_CIC_FLOW_METER,
     _BOT_IOT,
     _WESTERMO,

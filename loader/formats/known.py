@@ -1,11 +1,10 @@
 """Recognising a table by its columns, whichever way it was saved."""
 
-from cypher.errors import OtherLogError
-from loader.formats import flows, transactions
+from loader.formats import flow_logs, flows, transactions
 from loader.formats.declared import Format, roles
 from loader.raw import Layout, fold
 
-FORMATS = flows.FORMATS + transactions.FORMATS
+FORMATS = flows.FORMATS + transactions.FORMATS + flow_logs.FORMATS
 # Taken only when the table lacks the columns that the user, or the default, names.
 USUAL_ENDS = [
     Format(ends, Layout("table", roles=roles(*ends)))
@@ -18,14 +17,9 @@ USUAL_ENDS = [
         ("sender_id", "receiver_id"),
     )
 ]
-SIGNATURES = [form.signature for form in FORMATS + USUAL_ENDS]
+SIGNATURES = [own for form in FORMATS + USUAL_ENDS for own in form.signatures()]
 
 
 def match(names: list[str], formats: list[Format]) -> Format | None:
     folded = set(map(fold, names))
-    return next((form for form in formats if folded >= set(map(fold, form.signature))), None)
-
-
-def refuse_other_zeek_log(file: str, names: list[str], *, is_zeek: bool = False) -> None:
-    if (is_zeek or {"ts", "uid", "id.orig_h"} <= set(names)) and not match(names, FORMATS):
-        raise OtherLogError(f"{file}: this Zeek log is not a conn, dns, ssl or http log.")
+    return next((form for form in formats if form.fits(names, folded)), None)

@@ -1,51 +1,137 @@
 """Recognising a file by its content, and reading it."""
 
+import re
+
 from duckdb import DuckDBPyConnection
 
 from cypher.errors import NothingToLoadError
-from loader.formats import json_lines, known, stix, suricata, table, threat_text, zeek
+from loader.formats import (
+    azure,
+    ends,
+    json_lines,
+    known,
+    log_lines,
+    stix,
+    suricata,
+    table,
+    threat_text,
+    zeek,
+)
+from loader.formats.declared import Format
 from loader.options import LoadOptions
-from loader.raw import Holds, RawTable, find_column
+from loader.raw import Holds, RawTable, find_column, fold
 from loader.staging import StagedFile
+
+# What log stores and shippers wrap around a record.
+_ENVELOPE = re.compile(
+    r"^(_source\.)?(jsonPayload\.|(winlog\.)?event_data\.|winlog\.|Event\.(EventData|System)\.)?"
+)
+_NO_COLUMNS = "has no columns for a source and target, or an id."
 
 
 def read(
     db: DuckDBPyConnection, file: StagedFile, options: LoadOptions, holds: Holds | None
 ) -> list[RawTable]:
     """`holds` is what the user named the file as, or None for one that was found in a folder."""
-    if file.is_bundle:
-        return stix.read(db, file)
-    if suricata.recognises(file):
-        return [suricata.read(db, file)]
-    keys: dict[Holds, list[str]] = {
-        "events": [options.source or "source", options.target or "target"],
-        "entities": [options.node_id or "id"],
-    }
-    wanted = {kind: columns for kind, columns in keys.items() if holds in (kind, None)}
-    if zeek.recognises(file):
-        raw = zeek.read(db, file)
-    elif json_lines.recognises(file):
-        raw = json_lines.read(db, file)
-    else:
+    tables = _Reading(db, file, options, holds).tables()
+    for raw in tables:
+        raw.require_mostly_sound()
+    return tables
+
+
+class _Reading:
+    def __init__(
+        self, db: DuckDBPyConnection, file: StagedFile, options: LoadOptions, holds: Holds | None
+    ) -> None:
+        self._db, self._file, self._options, self._holds = db, file, options, holds
+        keys: dict[Holds, list[str]] = {
+            "events": [options.source or "source", options.target or "target"],
+            "entities": [options.node_id or "id"],
+        }
+        self._wanted = {kind: columns for kind, columns in keys.items() if holds in (kind, None)}
+
+    def tables(self) -> list[RawTable]:
+        db, file = self._db, self._file
+        if file.is_bundle:
+            return stix.read(db, file)
+        if suricata.recognises(file):
+            return [suricata.read(db, file)]
+        if zeek.recognises(file):
+            return [zeek.read(db, file)]
+        if json_lines.recognises(file):
+            return self._json()
+        is_by_number = (self._options.source or "").isdecimal()
+        if not is_by_number and (raw := log_lines.read(db, file)):
+            return [raw]
+        if file.head[0].lstrip().startswith("<"):
+            raise NothingToLoadError(
+                f"{file.name}: is XML, which is not read. Export Windows events as JSON, as with "
+                "`evtx_dump -o jsonl FILE.evtx`."
+            )
         signatures = [*known.SIGNATURES, threat_text.SIGNATURE]
-        raw = table.read(db, file, wanted, signatures, options.header, may_guess=bool(holds))
-    if all(find_column(list(raw.cells), column) for column in threat_text.SIGNATURE):
-        return threat_text.read(raw)
-    return [_interpret(raw, wanted, holds)]
+        header, may_guess = self._options.header, bool(self._holds)
+        return self._interpret(
+            table.read(db, file, self._wanted, signatures, header, may_guess=may_guess)
+        )
 
+    def _has_named_ends(self, names: list[str]) -> bool:
+        said = self._options.source, self._options.target
+        return all(name and find_column(names, name) for name in said)
 
-def _interpret(raw: RawTable, wanted: dict[Holds, list[str]], holds: Holds | None) -> RawTable:
-    names = list(raw.cells)
-    if declared := known.match(names, known.FORMATS):
-        return declared.apply(raw)
-    known.refuse_other_zeek_log(raw.file, names)
-    if raw.layout.roles:  # a table without a header, judged by its shape
+    def _declared(self, names: list[str]) -> Format | None:
+        """A format that keeps only some columns gives way to flags that name the file's own."""
+        form = known.match(names, known.FORMATS)
+        return None if form and form.only and self._has_named_ends(names) else form
+
+    def _json(self) -> list[RawTable]:
+        db, file = self._db, self._file
+        objects, bad_rows = json_lines.spool_objects(db, file)
+        if azure.recognises(file):
+            return [azure.read(db, file, objects, bad_rows)]
+        shapes = dict(json_lines.shapes(db, objects))
+        if any(map(zeek.is_zeek, shapes.values())):
+            return zeek.read_json(db, file, objects, shapes, bad_rows)
+        pointers = json_lines.merged(shapes.values())
+        unwrapped = json_lines.merged(
+            {_ENVELOPE.sub("", name): pointer} for name, own in pointers.items() for pointer in own
+        )
+        form = self._declared([*pointers, *unwrapped])
+        if form and form.only:
+            used = set(map(fold, form.mentioned()))
+            pointers = {name: own for name, own in unwrapped.items() if fold(name) in used}
+        elif self._holds is None and not self._may_be_data(list(pointers)):
+            raise NothingToLoadError(f"{file.name}: {_NO_COLUMNS}")
+        if not pointers:
+            bad_rows.refuse()
+        raw = json_lines.extract(db, file, objects, pointers)
+        raw.bad_rows = bad_rows
+        return [form.apply(raw)] if form and form.only else self._interpret(raw)
+
+    def _may_be_data(self, names: list[str]) -> bool:
+        signatures = [*self._wanted.values(), *known.SIGNATURES, threat_text.SIGNATURE]
+        return any(all(find_column(names, name) for name in own) for own in signatures)
+
+    def _interpret(self, raw: RawTable) -> list[RawTable]:
+        names = list(raw.cells)
+        if all(find_column(names, column) for column in threat_text.SIGNATURE):
+            raw.require_mostly_sound()
+            return threat_text.read(raw)
+        if declared := self._declared(names):
+            return [declared.apply(raw)]
+        if zeek.is_zeek(names):
+            raise zeek.other_log(raw.file)
+        if raw.layout.roles:  # a table without a header, judged by its shape
+            return [self._with_plausible_ends(raw)]
+        for kind, columns in self._wanted.items():
+            if all(find_column(names, column) for column in columns):
+                return [raw.holding(kind)]
+            if kind == "events" and (usual := known.match(names, known.USUAL_ENDS)):
+                return [self._with_plausible_ends(usual.apply(raw))]
+        if self._holds is None:
+            raise NothingToLoadError(f"{raw.file}: {_NO_COLUMNS}")
+        return [raw.holding(self._holds)]  # checking it names the missing column
+
+    def _with_plausible_ends(self, raw: RawTable) -> RawTable:
+        if raw.layout.holds == "events" and not self._has_named_ends(list(raw.cells)):
+            ends.require_plausible(raw, is_named_file=bool(self._holds))
         return raw
-    for kind, columns in wanted.items():
-        if all(find_column(names, column) for column in columns):
-            return raw.holding(kind)
-        if kind == "events" and (usual := known.match(names, known.USUAL_ENDS)):
-            return usual.apply(raw)
-    if holds is None:
-        raise NothingToLoadError(f"{raw.file}: has no columns for a source and target, or an id.")
-    return raw.holding(holds)  # checking it names the missing column

@@ -17,6 +17,7 @@ _LAYOUT = replace(
     # A flow record's `timestamp` is when it was logged, which can be long after it ended.
     roles=roles("src_ip", "dest_ip", "start"),
     column_roles=flow_roles("dest_port", "bytes_toserver", "bytes_toclient", "duration"),
+    key="flow_id",
     not_features=("src_port", "flow_id"),
     categories=("dest_port",),
     lists=("alerts",),
@@ -35,8 +36,9 @@ def recognises(file: StagedFile) -> bool:
 
 
 def read(db: DuckDBPyConnection, file: StagedFile) -> RawTable:
-    pointers = {field.rpartition("/")[2]: f"/{field}" for field in _FIELDS}
-    raw = json_lines.extract(db, file, json_lines.spool_lines(db, file), pointers)
+    pointers = {field.rpartition("/")[2]: [f"/{field}"] for field in _FIELDS}
+    objects, bad_rows = json_lines.spool_objects(db, file)
+    raw = json_lines.extract(db, file, objects, pointers)
     cells, table = dict(raw.cells), raw.table
     kind, signature, end = (cells.pop(name) for name in ("event_type", "signature", "end"))
     flow = cells["flow_id"]
@@ -59,4 +61,4 @@ def read(db: DuckDBPyConnection, file: StagedFile) -> RawTable:
         "alerts whose flow record is not in this file" if name == "alert" else f"{name} records": n
         for name, n in others
     }
-    return replace(raw, cells=cells, layout=_LAYOUT, dropped=dropped)
+    return replace(raw, cells=cells, layout=_LAYOUT, dropped=dropped, bad_rows=bad_rows)

@@ -8,6 +8,7 @@ import duckdb
 
 from cypher.errors import InputError, NothingToLoadError
 from loader.columns import LOOKS_LIKE_A_TIME
+from loader.formats import known
 from loader.formats.delimited import Dialect, spool_rows
 from loader.formats.transactions import ELLIPTIC_FEATURES
 from loader.numbers import looks_numeric
@@ -21,7 +22,7 @@ _COMMENTS = ("#", "%", "sep=", "```")
 _KEY_WORDS = {"source", "target", "src", "dst", "from", "to", "sender", "receiver", "id", "node"}
 _ELLIPTIC_WIDTH = 167
 _LEAST_STEPS = 5
-_NFDUMP_HEADER, _NFDUMP_FOOTER = ["ts", "te", "td"], "Summary"
+_NFDUMP_FOOTERS = ("Summary", "No matching flows")
 
 
 def read(
@@ -41,7 +42,9 @@ def read(
     for dialect in map(Dialect, _SEPARATORS):
         records = _records(file.head, dialect)
         # Split at its spaces, any prose has "from" and "to" in some line.
-        first_line = [] if file.head[0].startswith(_COMMENTS) else records[:1]
+        widths = {len(record) for record in records[:5] if record}
+        is_prose = file.head[0].startswith(_COMMENTS) or len(widths) > 1
+        first_line = [] if is_prose and not known.match(records[0], known.FORMATS) else records[:1]
         start = _find_header(first_line if dialect.separator == " " else records, signatures)
         if start is not None:
             break
@@ -59,16 +62,17 @@ def read(
         layout = replace(layout, left_out={names[0]: "it numbers the rows"})
     if not header and file.head[0].startswith("#"):
         dialect = replace(dialect, comment="#")
-    if names[:3] == _NFDUMP_HEADER:
-        dialect = replace(dialect, footer=_NFDUMP_FOOTER)
+    if (form := known.match(names, known.FORMATS)) and form.layout.is_sensor_log:
+        footers = _NFDUMP_FOOTERS if form.layout.format.startswith("nfdump") else ()
+        dialect = replace(dialect, footers=footers, is_lenient=True)
     # With an odd number of quotes, the last line may be the end of a value that has line breaks.
     if file.open_line.strip() and not file.open_line.count('"') % 2:
         (last,) = _records([file.open_line], dialect)
         if len(last) < len(names):
             file.leave_open_line()
-    table, cells = spool_rows(db, file, dialect, len(names), skip=start + header)
+    table, cells, bad_rows = spool_rows(db, file, dialect, len(names), skip=start + header)
     raw = RawTable(db, file.name, table, dict(zip(names, cells, strict=True)), layout)
-    raw.points_may_group = dialect.separator == ";"
+    raw.points_may_group, raw.bad_rows = dialect.separator == ";", bad_rows
     return raw
 
 
@@ -173,6 +177,8 @@ def _has_header(file: StagedFile, records: Records, id_columns: list[int]) -> bo
     first, *rest = records
     body = [record for record in rest if len(record) == len(first)]
     if any(cell[:1].isdigit() or looks_numeric(cell) for cell in first):
+        return False
+    if 2 * sum("=" in cell for cell in first) > len(first):  # a log of key=value pairs
         return False
     for column, name in enumerate(first):
         if name and body and all(record[column][:1].isdigit() for record in body):

@@ -17,6 +17,8 @@ RETURN d.name AS name, d.revision AS revision, d.simulated AS simulated, d.attac
        COLLECT {
          MATCH (i:Import {dataset: d.name, status: 'loading'}) RETURN 'load of ' + i.file AS step
          UNION ALL
+         MATCH (i:Import {dataset: d.name, status: 'dropping'}) RETURN 'drop of ' + i.file AS step
+         UNION ALL
          MATCH (r:Run {dataset: d.name, status: 'publishing'}) RETURN 'train ' + r.task AS step
        } + CASE WHEN d.dropping THEN ['drop'] ELSE [] END AS unfinished
 ORDER BY name

@@ -1,6 +1,7 @@
 MERGE (d:Dataset {name: $dataset})
-ON CREATE SET d.revision = 0
+ON CREATE SET d.revision = 0, d.indexedIn = elementId(d)
 WITH d
-UNWIND $imports AS properties
-MERGE (i:Import {importId: properties.importId})
-SET i += properties, i.dataset = $dataset, i.status = 'loading', i.startedAt = datetime()
+UNWIND range(0, size($imports) - 1) AS place
+MERGE (i:Import {importId: $imports[place].importId})
+SET i += $imports[place], i.dataset = $dataset, i.status = 'loading', i.startedAt = datetime(),
+    i.place = place

@@ -5,5 +5,8 @@ WITH collect(e) AS ends
 WHERE size(ends) = size($ids)
 UNWIND range(0, size($sources) - 1) AS i
 WITH i, ends[$sources[i]] AS source, ends[$targets[i]] AS target
-CREATE (source)-[:<<type>> <<properties>>]->(target)
-RETURN count(*) AS created
+CREATE (source)-[event:<<type>> <<properties>>]->(target)
+WITH collect(id(event)) AS ids
+CREATE (part:GraphwardenIndex {dataset: $dataset, importId: $importId, ids: ids})
+SET part += $part
+RETURN size(ids) AS created

@@ -6,7 +6,7 @@ WITH d WHERE NOT d.dropping
 CALL () {
   UNWIND range(0, size($keys) - 1) AS j
   MERGE (e:Entity {dataset: $dataset, entityId: $keys[j]})
-  ON CREATE SET e:<<kind>>, e.importId = $importId
+  ON CREATE SET e:$($kinds[j]), e.importId = $importId
   FOREACH (score IN $entityScores[j] | SET e.threatScore = score)
   FOREACH (change IN $changes[j] | SET e += change)
   RETURN collect(e) AS ends
@@ -14,10 +14,12 @@ CALL () {
 CALL (ends) {
   UNWIND range(0, size($sources) - 1) AS i
   WITH i, ends[$sources[i]] AS source, ends[$targets[i]] AS target
-  CREATE (source)-[:$($types[i]) <<properties>>]->(target)
+  CREATE (source)-[event:$($types[i]) <<properties>>]->(target)
   SET source:Sender, target:Receiver
   FOREACH (_ IN CASE WHEN $predictedTypes[i] <> 'benign' THEN [1] END |
     SET source.flaggedEvents = coalesce(source.flaggedEvents, 0) + 1)
+  WITH collect(id(event)) AS ids
+  CREATE (:GraphwardenArrivals {dataset: $dataset, ids: ids})
 }
 FOREACH (e IN [j IN $raised WHERE ends[j].label IS NULL | ends[j]] |
   SET e:Flagged, e.flaggedSince = coalesce(e.flaggedSince, datetime()))

@@ -1,0 +1,2 @@
+CREATE (part:GraphwardenIndex {dataset: $dataset})
+SET part += $part

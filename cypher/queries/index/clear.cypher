@@ -1,0 +1,2 @@
+MATCH (part:GraphwardenIndex {dataset: $dataset})
+CALL (part) { DELETE part } IN TRANSACTIONS OF 100 ROWS

@@ -1,0 +1,2 @@
+MATCH (arrivals:GraphwardenArrivals) WHERE id(arrivals) IN $ids AND arrivals.dataset = $dataset
+DELETE arrivals

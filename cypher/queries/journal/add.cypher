@@ -1,0 +1,2 @@
+CREATE (part:GraphwardenJournal {writtenAt: timestamp()})
+SET part += $part

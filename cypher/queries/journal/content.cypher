@@ -1,0 +1,2 @@
+MATCH (part:GraphwardenJournal) WHERE id(part) = $id
+RETURN part.content AS content

@@ -1,2 +1,0 @@
-MATCH (:Entity {dataset: $dataset})-[fact]->() WHERE fact.factId IS NOT NULL
-RETURN fact.factId AS factId

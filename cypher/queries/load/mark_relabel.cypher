@@ -1,0 +1,3 @@
+UNWIND $keys AS key
+MATCH (e:Entity {dataset: $dataset, entityId: key})
+SET e:GraphwardenRelabel

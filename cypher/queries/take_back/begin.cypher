@@ -1,0 +1,2 @@
+MATCH (i:Import {importId: $importId})
+SET i.status = 'dropping'

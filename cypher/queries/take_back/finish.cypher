@@ -1,0 +1,18 @@
+MATCH (d:Dataset {name: $dataset}), (i:Import) WHERE i.importId IN $importIds
+// The rows that were not found had expired.
+FOREACH (_ IN CASE WHEN i.status = 'dropping' AND i.holds = 'events' THEN [1] END |
+  SET d.expiredEvents = CASE WHEN d.expiredEvents > i.rows THEN d.expiredEvents - i.rows END)
+WITH d, i
+CALL (i) {
+  MATCH (later:Import {dataset: $dataset, grewFrom: i.importId})
+  SET later.grewFrom = i.grewFrom
+}
+DELETE i
+WITH DISTINCT d
+CALL () {
+  MATCH (t:ThreatType {dataset: $dataset}) WHERE NOT EXISTS { (t)--() }
+  DELETE t
+}
+REMOVE d.featuresRevision
+WITH d WHERE d.revision = 0
+DELETE d

@@ -1,0 +1,1 @@
+RETURN EXISTS { (:Entity:<<kind>> {dataset: $dataset}) } AS found

@@ -1,0 +1,1 @@
+RETURN EXISTS { (:Entity {dataset: $dataset})-[:<<type>>]->() } AS found

@@ -1,0 +1,3 @@
+MATCH (e:<<mark>> {dataset: $dataset})
+WITH e LIMIT $size
+RETURN collect(e.entityId) AS keys

@@ -1,0 +1,94 @@
+"""Flow logs without a header: each line is cut into the fields that its format declares."""
+
+import re
+from collections.abc import Callable
+
+from duckdb import DuckDBPyConnection
+
+from loader.formats import flow_logs
+from loader.formats.declared import Format
+from loader.formats.delimited import spool_lines
+from loader.formats.known import match
+from loader.raw import Layout, RawTable, literal
+from loader.staging import StagedFile
+
+# None is anchored, as syslog and CloudWatch put their own text before a record.
+_AWS_RECORD = r"\b2 (?:\d+|unknown) eni-[0-9a-z]+(?: \S+){10} (?:OK|NODATA|SKIPDATA)\b"
+_PALO_ALTO_RECORD = r"^[^,]*,[\d/ :TZ.+-]+,[^,]*,[A-Z][A-Z-]+,[^,]*,[^,]*,\d{4}[/-]"
+_FORTINET_RECORD = r'\btype="{0,2}(traffic|utm|event)\b.*\b(srcip|logdesc)='
+
+_CSV_CELL = '("(?:[^"]|"")*"|[^,]*),'
+_KEY_AND_VALUE = r'\w+=(?:""[^",]+""|"[^"]*"|[^ ,"]*)'  # FortiAnalyzer's CSV doubles the quotes
+_LEAST_PALO_ALTO_FIELDS = 46
+
+Reader = Callable[[RawTable], RawTable]
+
+
+def read(db: DuckDBPyConnection, file: StagedFile) -> RawTable | None:
+    """Return None unless the first lines are of one of these formats."""
+    lines = [line for line in file.head[:20] if line.strip()]
+    has_header = bool(re.match(r"(?i).*\b(srcaddr|source address)\b", lines[0]))
+    readers: dict[str, Reader] = {
+        _AWS_RECORD: _aws,
+        _PALO_ALTO_RECORD: _palo_alto,
+        _FORTINET_RECORD: _fortinet,
+    }
+    for pattern, reader in {} if has_header else readers.items():
+        if 2 * sum(bool(re.search(pattern, line[:4_000])) for line in lines) >= len(lines):
+            table, bad_rows = spool_lines(db, file)
+            raw = RawTable(db, file.name, table, {"line": "c0"}, Layout(""), bad_rows=bad_rows)
+            return reader(raw)
+    return None
+
+
+def _aws(raw: RawTable) -> RawTable:
+    raw.leave_out("c0 IN ('timestamp,message', '@timestamp,@message')", "headers")
+    record = f"regexp_extract(c0, {literal(_AWS_RECORD)})"
+    _take_out(raw, f"{record} = ''", "is not a whole record of AWS's default format")
+    fields = {name: f"parts[{place}]" for place, name in enumerate(flow_logs.AWS_FIELDS, 1)}
+    form = match(list(fields), flow_logs.FORMATS)
+    assert form
+    return _cut(raw, f"string_split({record}, ' ')", fields, form)
+
+
+def _palo_alto(raw: RawTable) -> RawTable:
+    cells = f"""if(contains(c0, '"'), regexp_extract_all(c0 || ',', {literal(_CSV_CELL)}, 1),
+        string_split(c0, ','))"""
+    is_whole = (
+        f"len({cells}) >= {_LEAST_PALO_ALTO_FIELDS} AND len(string_split(c0, ',TRAFFIC,')) = 2"
+    )
+    is_sound = f"""regexp_matches(c0, {literal(_PALO_ALTO_RECORD)})
+        AND (NOT contains(c0, ',TRAFFIC,') OR {is_whole})"""
+    _take_out(raw, f"NOT ({is_sound})", "is not a whole record of a Palo Alto log")
+    fields = {name: f"parts[{place + 1}]" for place, name in flow_logs.PALO_ALTO_FIELDS.items()}
+    return _cut(raw, cells, fields, flow_logs.PALO_ALTO)
+
+
+def _fortinet(raw: RawTable) -> RawTable:
+    form = flow_logs.FORTINET
+    pairs = f"regexp_extract_all(c0, {literal(_KEY_AND_VALUE)})"
+    fields = {
+        name: f"list_filter(parts, lambda pair: starts_with(pair, '{name}='))[1][{len(name) + 2}:]"
+        for name in form.mentioned()
+        if name != "label"  # which some records have, as the name of a policy
+    }
+    return _cut(raw, pairs, fields, form)
+
+
+def _take_out(raw: RawTable, condition: str, cause: str) -> None:
+    raw.bad_rows.take_out(
+        raw.db, raw.table, condition, "NULL", lambda row, _: f"{raw.file}, data row {row}: {cause}."
+    )
+
+
+def _cut(raw: RawTable, parts: str, fields: dict[str, str], form: Format) -> RawTable:
+    """`fields` gives SQL over `parts`, the list into which a line falls."""
+    raw.cells = {name: f"c{place}" for place, name in enumerate(fields)}
+    values = ", ".join(
+        f"""nullif(trim({sql}, '" '), '') AS {raw.cells[name]}""" for name, sql in fields.items()
+    )
+    raw.db.execute(
+        f"CREATE OR REPLACE TABLE {raw.table} AS "
+        f"SELECT row, {values} FROM (SELECT row, {parts} AS parts FROM {raw.table})"
+    )
+    return form.apply(raw)
