@@ -1,5 +1,6 @@
 """Training one model of entities: GraphSAGE and boosted trees, blended as validation decides."""
 
+import logging
 from collections.abc import Callable
 from dataclasses import asdict, dataclass, replace
 from typing import Any
@@ -22,6 +23,7 @@ from gnn.cold_start import ColdStart, groups
 from gnn.coverage import SAMPLE, SUSPECT_SHARE, Coverage
 from gnn.ensemble import Blend, Unlabelled, threat_odds
 from gnn.features.entity_inputs import EntityInputs
+from gnn.features.screening import telling_columns
 from gnn.graph import BENIGN, THREAT, UNKNOWN, Array, Categorical, Graph
 from gnn.leaks import giveaway_columns
 from gnn.model import HeldOut, Model, Trained
@@ -36,6 +38,8 @@ from gnn.teaching import Teaching
 from gnn.threat_types import ThreatTypes
 from gnn.training import Curve
 from gnn.wording import parse_duration
+
+log = logging.getLogger("graphwarden")
 
 _MORE_ISOLATED = 0.1  # of the held-out entities than of the taught, which calls for unaided trees
 _LATEST_WEIGHT = 4.0  # of an example, against the earliest, as threats change over time
@@ -62,6 +66,7 @@ class _Stages:
         visible = self.teaching.visible.copy()
         visible[parts.validation] = visible[parts.test] = UNKNOWN
         first, second = parts.cuts if parts.kind == "label time" else (None, None)
+        self._screen_columns(first)
         self.early = self.view(first, visible)
         self.sees_labels = not self.has_stand_ins or hidden_threats.needs_nearby_labels(
             self.early, self.label, parts, seed
@@ -77,6 +82,13 @@ class _Stages:
             rows = np.union1d(parts.train, parts.validation)
             found = hidden_threats.suspects(self.early, self.label, rows, weight, seed)
             self.suspects, self.unlabelled = found.rows, Unlabelled(weight, found.labelled_share)
+
+    def _screen_columns(self, until: float | None) -> None:
+        known = self.graph if until is None else self.graph.between(-np.inf, until)
+        rows = self.parts.train
+        if columns := telling_columns(known, rows, self.label[rows]):
+            self.settings["eventColumns"] = columns
+            log.info("Of the events' columns, using the %d most telling.", len(columns))
 
     def suspects_in(self, view: View, rows: Array) -> Array:
         if self.unlabelled is None:

@@ -9,6 +9,8 @@ from sklearn.metrics import roc_auc_score
 
 from cypher.errors import UnsupportedTaskError
 from gnn import metrics
+from gnn.features import screening
+from gnn.features.entity_inputs import EntityInputs
 from gnn.graph import UNKNOWN, Categorical, Columns, Graph
 from gnn.splits import split
 from gnn.tasks import nodes
@@ -142,3 +144,15 @@ def test_threat_types_are_told_apart():
     hidden = (graph.entities.label < 0) & (index % 4 == 0)
     assert np.mean(predicted[hidden] == names.text()[hidden]) > 0.8
     assert trained.metrics["typeAccuracy"] > 0.9
+
+
+def test_a_wide_table_is_narrowed_to_its_telling_columns():
+    graph, random = community_graph(300, 1500), np.random.default_rng(0)
+    is_hostile = graph.events.source % 4 == 0
+    numbers = {f"c{n}": random.normal(2 * is_hostile * (n == 377)) for n in range(500)}
+    graph = replace(graph, events=replace(graph.events, columns=Columns(numbers)), roles={})
+    rows = np.flatnonzero(graph.entities.label != UNKNOWN)
+    kept = screening.telling_columns(graph, rows, graph.entities.label[rows])
+    assert kept[0] == "c377"
+    features = EntityInputs(graph, {"eventColumns": kept}, {}, CPU).features
+    assert len({feature.column for feature in features} - {None}) == screening.MOST_COLUMNS

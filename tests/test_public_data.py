@@ -24,6 +24,8 @@ VALUES = {
     "bitcoin-otc/otc_network.csv.gz --nodes bitcoin-otc/otc_gt.csv --benign 1": (
         *(35_592, 5_881, 0, 180, 136),
     ),
+    "apt29": (613, 6, 0, 0, 0),
+    "rita-proxy": (7_550, None, 0, 0, 0),
     "stix/apt1.json": (30, 76 - 30, 0, 0, 0),
     "formats/zeek-conn.tsv.log": (992, 68, 0, 0, 0),
     "formats/zeek-conn.json.log": (576, 122, 0, 0, 0),

@@ -14,6 +14,7 @@ from gnn.features.event_statistics import EventStatistics
 from gnn.features.feature import Feature
 from gnn.features.neighbours import known_threats
 from gnn.features.profile import profile
+from gnn.features.screening import with_columns
 from gnn.features.ties import Ties
 from gnn.graph import Array, Graph
 from gnn.neighbourhoods import Neighbourhoods
@@ -74,11 +75,12 @@ class EntityInputs:
         room: int = 0,
     ) -> None:
         entities = graph.entities
-        if not settings:
+        described = with_columns(graph, settings.get("eventColumns"))
+        if "features" not in settings:
             settings["entityVocabulary"] = encoding.fit_vocabulary(entities.columns)
-            settings["eventVocabulary"] = encoding.fit_vocabulary(graph.events.columns)
+            settings["eventVocabulary"] = encoding.fit_vocabulary(described.events.columns)
         statistics, ties = together(
-            lambda: EventStatistics(graph, settings["eventVocabulary"], len(entities) + room),
+            lambda: EventStatistics(described, settings["eventVocabulary"], len(entities) + room),
             lambda: Ties.of(graph),
         )
         found = dict(profile(graph, ties, statistics, settings["entityVocabulary"]))
