@@ -87,8 +87,9 @@ class Batches:
         """Yield the events with their ends' positions, by type, then by source for locality."""
         for event_type in file.checked.groups:
             yield from self._db.sql(
-                f"""SELECT s.position AS source, t.position AS target, e.* EXCLUDE (source, target)
-                FROM (SELECT *, {hashes_sql(self._undirected)} FROM {file.checked.table}) e
+                f"""SELECT * EXCLUDE (source, target), {hashes_sql(self._undirected)} FROM (
+                SELECT s.position AS source_position, t.position AS target_position, e.*
+                FROM {file.checked.table} e
                 JOIN entities s ON s.id = e.source JOIN entities t ON t.id = e.target
-                WHERE grp = {literal(event_type)} ORDER BY 1, 2"""
+                WHERE grp = {literal(event_type)} ORDER BY 1, 2)"""
             ).to_arrow_reader(size)

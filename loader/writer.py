@@ -194,7 +194,7 @@ class Writer:
             pass
 
     def _add_event_batch(self, file: Import, batch: pa.RecordBatch) -> None:
-        both_ends = np.concatenate([batch["source"].to_numpy(), batch["target"].to_numpy()])
+        both_ends = np.concatenate([batch[f"{end}_position"] for end in ("source", "target")])
         positions, ends = np.unique(both_ends, return_inverse=True)
         properties, parameters = _values(batch, file.checked.properties, self._dataset.time_kind)
         properties |= {"importId": "$importId", "row": "$rows[i]"}
