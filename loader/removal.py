@@ -49,14 +49,14 @@ def recover(client: Client, name: str) -> None:
 
 def expire(client: Client, dataset: Dataset, before: float) -> int:
     """Delete the events from before an epoch second or a step, and return their number."""
-    from loader.identity import journal
+    from loader.identity import index, journal
 
     scope = {"dataset": dataset.name, "before": before, "dated": dataset.is_dated}
     deleted = _remove_relationships(client, "remove/expired_ids", scope, counted=True)[1]
     if dataset.is_dated:
         client.run_once(query("remove/receipts"), scope, write=True)
     as_stored = before * 1e6 if dataset.is_dated else before
-    client.run_once(query("index/expire"), scope | {"before": as_stored}, write=True)
+    index.expire(client, dataset, as_stored)
     journal.expire(client, dataset.name, as_stored)
     return deleted
 

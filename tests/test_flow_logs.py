@@ -109,7 +109,8 @@ NFDUMP = {"first": "2026-01-05T10:00:00.000", "last": "2026-01-05T10:00:02.000",
 NFDUMP |= {"proto": 6, "src4_addr": "10.0.0.1", "dst4_addr": "192.0.2.9", "dst_port": 443}
 PYTHON_CIC = (
     "src_ip,dst_ip,dst_port,timestamp,flow_duration,flow_pkts_s,tot_fwd_pkts,tot_bwd_pkts,"
-    "totlen_fwd_pkts,totlen_bwd_pkts\n10.0.0.1,192.0.2.9,443,2026-01-05 10:00:00,{},5,4,6,500,4000\n"
+    "totlen_fwd_pkts,totlen_bwd_pkts\n"
+    "10.0.0.1,192.0.2.9,443,2026-01-05 10:00:00,{},5,4,6,500,4000\n"
 )
 
 

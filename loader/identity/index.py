@@ -23,6 +23,7 @@ from numpy.typing import NDArray
 from cypher.client import Client
 from cypher.dataset import Dataset
 from cypher.paging import entity_ids, in_parallel, pages
+from cypher.scratch import scratch
 from cypher.text import query
 from loader.identity.keys import SAME_START_MICROSECONDS
 from loader.identity.states import Shape, fetch, insert, plain
@@ -183,6 +184,16 @@ class _HashSet:
         likely = np.flatnonzero(self._filter[hashes & (_FILTER_SIZE - 1)])
         nearest = self._sorted.take(self._sorted.searchsorted(hashes[likely]), mode="clip")
         return list(likely[nearest == hashes[likely]].tolist())
+
+
+def expire(client: Client, dataset: Dataset, before: float) -> None:
+    """Forget the events from before this time, in epoch microseconds or steps."""
+    scope = {"dataset": dataset.name}
+    client.run_once(query("index/expire"), scope | {"before": before}, write=True)
+    # A dataset that is only ever served has no load that would take its arrivals in.
+    if client.read(query("index/state"), **scope)[0]["arrivals"]:
+        with scratch("Indexing the service's events") as (db, _):
+            EventIndex(client, db, dataset).save()
 
 
 def event_ids(client: Client, dataset: str, import_ids: list[str] | None = None) -> Iterator[int]:
