@@ -32,8 +32,8 @@ def join(device: torch.device) -> None:
     if device.type == "cuda":
         torch.cuda.set_device(device)
     with _named_failure():
-        backend = "cpu:gloo,cuda:nccl" if device.type == "cuda" else "gloo"
-        ranks.init_process_group(backend, timeout=_PATIENCE)
+        # NCCL refuses processes that share a GPU, and the gradients are too small to need it.
+        ranks.init_process_group("gloo", timeout=_PATIENCE)
 
 
 def dismiss() -> None:
@@ -65,10 +65,10 @@ def averaged(tensors: list[Tensor]) -> list[Tensor]:
     """Return each tensor's mean over the ranks, in one exchange."""
     if processes() == 1:
         return tensors
-    flat = torch.cat([tensor.ravel() for tensor in tensors]) / processes()
+    flat = torch.cat([tensor.ravel() for tensor in tensors]).cpu() / processes()
     with _named_failure():
         ranks.all_reduce(flat)
-    parts = torch.split(flat, [tensor.numel() for tensor in tensors])
+    parts = torch.split(flat.to(tensors[0].device), [tensor.numel() for tensor in tensors])
     return [part.view_as(tensor) for part, tensor in zip(parts, tensors, strict=True)]
 
 

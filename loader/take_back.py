@@ -57,11 +57,14 @@ def take_back(client: Client, dataset: Dataset, import_ids: list[str]) -> dict[s
         with scratch("Taking the import back") as (db, _):
             counts = _Restoration(client, db, dataset, imports, import_ids).restore()
     size, counts["deleted"] = client.batch_size(), 0
-    doomed = pages(list(event_ids(client, dataset.name, import_ids)), size)
+    has_nodes = any(record["holds"] == "entities" for record in leaving)
+    has_events = any(record["holds"] == "events" and record["rows"] for record in leaving)
+    doomed = pages(list(event_ids(client, dataset.name, import_ids)) if has_events else [], size)
     for page in tracked(doomed, "Deleting", len(doomed)):
         client.write(query("take_back/delete_events"), ids=page, **scope)
         counts["deleted"] += len(page)
-    for page in pages(entity_ids(client, dataset.name), size):
+    # Any other entity that the imports created has been marked, as it lost an event or a value.
+    for page in pages(entity_ids(client, dataset.name) if abandoned or has_nodes else [], size):
         client.write(
             query("take_back/mark_entities"), ids=page, unfinished=bool(abandoned), **scope
         )

@@ -177,7 +177,7 @@ def test_the_stored_hashes_never_change():
     digests = (hashlib.md5(text).digest() for text in (b"a\1b\0011700000000000000", b"T1"))
     with scratch("Testing") as (db, _):
         (found,) = db.sql(f"SELECT {hashes_sql(False)} FROM ({event})").fetchall()
-    assert list(found) == [int.from_bytes(digest[8:], "little") for digest in digests]
+    assert found == (*(int.from_bytes(digest[8:], "little") for digest in digests), 1)
 
 
 CARDS = "user_id,merchant_id,time,amount\n7,100,1,50\n8,7,2,20\n"

@@ -32,6 +32,8 @@ log = logging.getLogger("graphwarden")
 
 Hashes = NDArray[np.uint64]
 
+HASH_COLUMNS = "place_hash UBIGINT, key_hash UBIGINT, serial BIGINT"
+
 _EVENTS_PER_PART, _PARTS_PER_PAGE = 10_000, 100
 _FILTER_SIZE = 2**24
 
@@ -44,10 +46,14 @@ def place_sql(undirected: bool) -> str:
 
 
 def hashes_sql(undirected: bool) -> str:
-    """The hashes are stored, so they must be ones that no new version of DuckDB changes."""
+    """The hashes are stored, so they must be ones that no new version of DuckDB changes.
+
+    Many keys count upwards. The number at their end then tells which parts cannot hold them.
+    """
+    digits = rf"regexp_extract({plain('key')}, '\d{{1,15}}$')"
     return (
         f"md5_number_lower({place_sql(undirected)}) AS place_hash, "
-        f"md5_number_lower({plain('key')}) AS key_hash"
+        f"md5_number_lower({plain('key')}) AS key_hash, ('0' || {digits})::BIGINT AS serial"
     )
 
 
@@ -57,13 +63,12 @@ def part_properties(events: pa.RecordBatch) -> dict[str, Any]:
     def packed(hashes: pa.Array) -> bytes:
         return bytes(hashes.fill_null(0).to_numpy().astype("<u8").tobytes())
 
-    has_keys, span = events["key_hash"].null_count < len(events), pc.min_max(events["time"])
+    times, serials = (pc.min_max(events[name]).as_py() for name in ("time", "serial"))
     return {
         "places": packed(events["place_hash"]),
-        "keys": packed(events["key_hash"]) if has_keys else None,
-        "hasKeys": has_keys,
-        "earliest": span["min"].as_py(),
-        "latest": span["max"].as_py(),
+        "keys": None if serials["min"] is None else packed(events["key_hash"]),
+        **{"earliest": times["min"], "latest": times["max"]},
+        **{"firstSerial": serials["min"], "lastSerial": serials["max"]},
     }
 
 
@@ -77,9 +82,7 @@ class EventIndex:
         self._client, self._db, self._dataset = client, db, dataset
         self._is_void = False
         self._arrivals: list[int] = []
-        db.execute(
-            "CREATE TABLE unindexed (id BIGINT, time DOUBLE, place_hash UBIGINT, key_hash UBIGINT)"
-        )
+        db.execute(f"CREATE TABLE unindexed (id BIGINT, time DOUBLE, {HASH_COLUMNS})")
         if not dataset.revision:
             return
         (state,) = client.read(query("index/state"), dataset=dataset.name)
@@ -95,8 +98,8 @@ class EventIndex:
         With `any_time`, a key is looked for outside the span of these times too.
         """
         db = self._db
-        ((earliest, latest),) = db.execute(
-            f"SELECT min(time), max(time) FROM ({wanted})"
+        ((earliest, latest, *serials),) = db.execute(
+            f"SELECT min(time), max(time), min(serial), max(serial) FROM ({wanted})"
         ).fetchall()
         found = db.execute(
             f"""SELECT id FROM unindexed WHERE place_hash IN (SELECT place_hash FROM ({wanted}))
@@ -106,11 +109,11 @@ class EventIndex:
         if self._is_void:
             return sorted(ids)
         slack = SAME_START_MICROSECONDS if self._dataset.time_kind == "datetime" else 0
-        span = None if earliest is None else [earliest - slack, latest + slack]
-        ids.update(self._search("places", f"SELECT place_hash FROM ({wanted})", span))
-        keys = f"SELECT key_hash FROM ({wanted}) WHERE key_hash NOTNULL"
-        if db.execute(f"{keys} LIMIT 1").fetchall():
-            ids.update(self._search("keys", keys, None if any_time else span))
+        times = None if earliest is None else [earliest - slack, latest + slack]
+        ids.update(self._search("places", f"SELECT place_hash FROM ({wanted})", times, None))
+        if serials[0] is not None:
+            keys = f"SELECT key_hash FROM ({wanted}) WHERE key_hash NOTNULL"
+            ids.update(self._search("keys", keys, None if any_time else times, serials))
         return sorted(ids)
 
     def read(self, shape: Shape, ids: list[int], table: str) -> None:
@@ -153,10 +156,12 @@ class EventIndex:
         for page in fetch(self._client, dataset, "events", columns, id_pages):
             insert(self._db, "unindexed", page, f"id, time, {hashes_sql(dataset.undirected)}")
 
-    def _search(self, array: str, hashes: str, span: list[float] | None) -> Iterator[int]:
-        """Look for the hashes in one array of each part that reaches into the span."""
+    def _search(
+        self, array: str, hashes: str, times: list[float] | None, serials: list[int] | None
+    ) -> Iterator[int]:
+        """Look for the hashes in one array of each part that reaches into both spans."""
         client = self._client
-        scope = {"dataset": self._dataset.name, "span": span, "withKeys": array == "keys"}
+        scope = {"dataset": self._dataset.name, "times": times, "serials": serials}
         (parts,) = client.read(query("index/parts"), **scope)
         if not parts["ids"]:
             return iter(())

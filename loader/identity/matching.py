@@ -10,7 +10,7 @@ from duckdb import DuckDBPyConnection
 from cypher.client import Client
 from cypher.errors import InputError
 from cypher.paging import pages
-from loader.identity.index import EventIndex, hashes_sql, place_sql
+from loader.identity.index import HASH_COLUMNS, EventIndex, hashes_sql, place_sql
 from loader.identity.journal import STATEMENT_COLUMNS
 from loader.identity.keys import SAME_START_MICROSECONDS
 from loader.identity.states import Shape, fetch, insert, plain
@@ -69,10 +69,7 @@ class Matching:
     def _find_suspects(self) -> None:
         """Most rows share no hash with any other event, and need no closer look."""
         db = self._db
-        db.execute(
-            "CREATE TABLE hashed (file INT, line BIGINT, time DOUBLE, place_hash UBIGINT, "
-            "key_hash UBIGINT)"
-        )
+        db.execute(f"CREATE TABLE hashed (file INT, line BIGINT, time DOUBLE, {HASH_COLUMNS})")
         for number, file in enumerate(self._files):
             db.execute(
                 f"INSERT INTO hashed SELECT {number}, line, time, {self._hashes} "

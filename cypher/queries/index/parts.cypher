@@ -1,4 +1,5 @@
+// A span that is null rules out no part.
 MATCH (part:GraphwardenIndex {dataset: $dataset})
-WHERE (part.hasKeys OR NOT $withKeys)
-  AND coalesce(part.latest >= $span[0] AND part.earliest <= $span[1], true)
+WHERE coalesce(part.latest >= $times[0] AND part.earliest <= $times[1], true)
+  AND ($serials IS NULL OR part.lastSerial >= $serials[0] AND part.firstSerial <= $serials[1])
 RETURN collect(id(part)) AS ids
