@@ -33,8 +33,6 @@ NEO4J_2026 = Stack(
 
 if "PYTEST_XDIST_WORKER" in os.environ:  # the workers share the cores
     os.environ["OMP_NUM_THREADS"] = "1"
-# Test servers live too briefly to repay the cores that Java's optimising compiler takes.
-os.environ.setdefault("JAVA_TOOL_OPTIONS", "-XX:TieredStopAtLevel=1")
 
 
 def pytest_addoption(parser):
