@@ -1,13 +1,20 @@
 PYTHON ?= python$(shell cat .python-version)
 BIN := .venv/bin
+QUERY_TESTS := features load identity take_back pull text reports
 
-.PHONY: demo test lint install
+.PHONY: demo test test-all lint install
 
 demo: install
 	$(BIN)/graphwarden demo
 
 test: install
+	$(BIN)/python -m pytest --numprocesses 2 --dist worksteal -m 'not slow'
+
+test-all: install
 	$(BIN)/python -m pytest --numprocesses 2 --dist worksteal
+	$(BIN)/python -m pytest --neo4j-2026 $(QUERY_TESTS:%=tests/test_%.py) \
+	  tests/test_service.py::test_refusals_an_outage_and_its_end \
+	  tests/test_attach.py::test_names_in_use_are_refused_and_a_prefix_avoids_them
 
 lint: install
 	$(BIN)/ruff check .

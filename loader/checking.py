@@ -1,18 +1,16 @@
 """Turning a raw table into a checked, typed one, and extending the dataset's mapping by it."""
 
-from dataclasses import dataclass, field
-from typing import Any
-
 from cypher.dataset import Column, Dataset, TimeKind
 from cypher.errors import InputError, NothingToLoadError
-from cypher.roles import ROLES, Roles, name_rank
+from cypher.roles import Roles, name_rank
 from loader import columns
+from loader.checked import CheckedTable
 from loader.identity.keys import Key, guessed_key, keep_last_states, named_key
 from loader.ids import holds_addresses, id_sql
 from loader.labels import label_sql
 from loader.numbers import MISSING
 from loader.options import LoadOptions, flag, said_roles
-from loader.raw import BadRows, Layout, RawTable, find_column, fold, literal
+from loader.raw import RawTable, find_column, literal
 from loader.roles import adopt_roles, apply_said_roles
 from loader.times import time_sql
 
@@ -28,48 +26,6 @@ LABEL_TIME = "labelTime"
 _KEY_ROLES = ("source", "target", "id")
 _OTHER_TIME_NAMES = ["timestamp", "datetime", "date"]
 _TIME_WORDING = {"datetime": "dates", "number": "step numbers", None: "no time"}
-
-
-@dataclass
-class CheckedTable:
-    """`table` has `row`, a column for each role, and `p0`, `p1`, ... for `properties`.
-
-    Its `grp` is each row's kind or event type, one of `groups`. Events also have a `key`, and a
-    `line` that is unique even where one row makes several.
-    """
-
-    file: str
-    table: str
-    layout: Layout
-    roles: dict[str, str]
-    likely_kind: str  # by the look of the ids
-    has_own_groups: bool  # each row states its kind or type
-    dropped: dict[str, int]
-    bad_rows: BadRows
-    records: int | None
-    end_kinds: list[str] = field(default_factory=list)  # of the source and the target
-    key: Key | None = None
-    groups: list[str] = field(default_factory=list)
-    properties: list[Column] = field(default_factory=list)
-    stored_names: dict[str, str] = field(default_factory=dict)  # column: its property
-    left_out: dict[str, str] = field(default_factory=dict)
-    labels: dict[str, int] = field(default_factory=dict)
-    time_range: tuple[Any, Any] = (None, None)
-
-    def place_of(self, name: str | None) -> int | None:
-        """Return the number of the column that holds this property."""
-        return next((n for n, own in enumerate(self.properties) if own.name == name), None)
-
-    def reading(self) -> dict[str, Any]:
-        """What must stay the same for a second load of the file to be the same load."""
-        return {
-            "roles": {
-                role: fold(column) for role, column in self.roles.items() if role not in ROLES
-            },
-            "properties": sorted([fold(column.name), column.type] for column in self.properties),
-            "labels": self.labels,
-            "times": self.time_range,
-        }
 
 
 class Checker:

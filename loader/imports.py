@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from cypher.client import Row
-from loader.checking import CheckedTable
+from loader.checked import CheckedTable
 from loader.raw import Holds
 from loader.staging import StagedFile
 

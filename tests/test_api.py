@@ -62,6 +62,7 @@ def test_a_module_that_hides_one_of_ours_is_named(hiding, tmp_path):
         assert (done.returncode, "Rename it" in done.stderr) == (1, True)
 
 
+@pytest.mark.slow
 def test_the_notebook(public_data, address, monkeypatch, brief_link_training):
     monkeypatch.setattr("kagglehub.dataset_download", lambda _: str(public_data / "cti-kaggle"))
     monkeypatch.setenv("NEO4J_URI", address.uri)

@@ -22,6 +22,7 @@ from tests.conftest import PROCESS
 STAR = "source,target\n" + "".join(f"s{n},hub\n" for n in range(60_000))
 
 
+@pytest.mark.slow
 def test_kills_at_random_moments_lose_nothing():
     with workbench() as bench:
         trials, steps = Trials(bench, entities=800), ("load", "features", "drop")
@@ -92,6 +93,7 @@ def test_the_next_holder_ends_what_a_killed_one_left_running(client, name):
             assert "Terminated" in left.exception(timeout=30).code
 
 
+@pytest.mark.slow
 def test_too_little_heap_and_a_read_only_server(command, file, monkeypatch, tmp_path):
     monkeypatch.setenv("GRAPHWARDEN_HOME", str(tmp_path / "home"))
     server = EmbeddedServer(stack=Stack(settings={"server.databases.default_to_read_only": "true"}))

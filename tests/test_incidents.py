@@ -2,6 +2,7 @@
 
 import numpy as np
 import pandas as pd
+import pytest
 
 from loader.simulator import simulate
 from tests import graphs
@@ -30,6 +31,7 @@ def night(day):
     return pd.concat(parts).to_csv(index=False)
 
 
+@pytest.mark.slow
 def test_thirty_nights(load, cli, client, name):
     def incidents():
         return [row["i"] for row in client.read(INCIDENTS, name=name)]

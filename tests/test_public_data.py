@@ -49,7 +49,10 @@ def assert_counts(client, name, expected):
     assert tuple(None if wanted is None else count for count, wanted in pairs) == expected
 
 
-@pytest.mark.parametrize("arguments", VALUES)
+@pytest.mark.parametrize(
+    "arguments",
+    [pytest.param(a, marks=[pytest.mark.slow] * (VALUES[a][0] > 10_000)) for a in VALUES],
+)
 def test_published_values(cli, client, name, public_data, monkeypatch, arguments):
     monkeypatch.chdir(public_data)
     assert cli("load", *arguments.split(), "--dataset", name).code == 0
@@ -67,6 +70,7 @@ def test_published_values_of_the_largest_are_read(cli, name, public_data, folder
     assert (result["events"], result["entities"], threats) == expected
 
 
+@pytest.mark.slow
 def test_tolokers_as_parquet(cli, client, name, public_data, tmp_path):
     arrays = np.load(public_data / "tolokers/tolokers.npz")
     workers = (
@@ -108,6 +112,7 @@ def test_threat_text_facts_are_stored_once_with_their_sentence(cli, client, name
     assert all(fact["evidence"] for fact in facts)
 
 
+@pytest.mark.slow
 def test_amlsim_from_files_to_scores(cli, name, public_data):
     folder = public_data / "amlsim"
     files = [folder / "transactions.csv.gz", "--nodes", folder / "nodes.csv.gz"]
@@ -119,6 +124,7 @@ def test_amlsim_from_files_to_scores(cli, name, public_data):
     assert cli("train", "nodes", "--dataset", name, "--json").json["metrics"]["auprc"] > 0.9
 
 
+@pytest.mark.slow
 def test_a_log_with_too_few_benign_hosts_still_gets_links(
     cli, name, public_data, brief_link_training
 ):

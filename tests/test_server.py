@@ -119,6 +119,7 @@ def service(server, command, file):
         yield call
 
 
+@pytest.mark.slow
 def test_data_and_the_service_survive_a_restart_on_other_ports(server, command, service):
     command("query", "CREATE (:Kept)", "--write")
     old_port = int(server.address().uri.rpartition(":")[2])
@@ -133,6 +134,7 @@ def test_data_and_the_service_survive_a_restart_on_other_ports(server, command, 
     assert rows == [{"n": 1}]
 
 
+@pytest.mark.slow
 def test_a_dump_restores_whole_and_nothing_is_replaced_unasked(server, command, file, tmp_path):
     def everything():
         text = "MATCH (n) WHERE n.dataset = 'kept' RETURN n ORDER BY elementId(n)"

@@ -13,6 +13,7 @@ EVENTS, NODES = graphs.as_tables(graphs.community_graph(900, 18000))
 TORCHRUN = [sys.executable, "-m", "torch.distributed.run", "--standalone", "--nproc-per-node", "2"]
 
 
+@pytest.mark.slow
 def test_two_processes_match_one_and_a_killed_worker_publishes_nothing(
     load, cli, client, name, env_file
 ):

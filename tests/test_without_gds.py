@@ -1,10 +1,13 @@
 """A server without the plugin, as AuraDB Free is."""
 
+import pytest
+
 from graphwarden.server.embedded import EmbeddedServer
 from graphwarden.server.settings import Stack
 from tests import graphs
 
 
+@pytest.mark.slow
 def test_everything_runs_without_the_centralities(
     brief_link_training, command, file, tmp_path, monkeypatch, request
 ):

@@ -7,7 +7,7 @@ from cypher.dataset import Dataset
 from cypher.errors import InputError
 from cypher.paging import pages
 from cypher.text import query
-from loader.checking import CheckedTable
+from loader.checked import CheckedTable
 from loader.identity.states import fetch, insert
 from loader.raw import literal
 

@@ -9,7 +9,8 @@ from duckdb import DuckDBPyConnection
 from cypher.client import Row
 from cypher.dataset import Dataset
 from cypher.errors import InputError
-from loader.checking import CheckedTable, usual
+from loader.checked import CheckedTable
+from loader.checking import usual
 from loader.formats.facts import OUR_LABELS
 from loader.options import LoadOptions, flag
 from loader.raw import fold, literal

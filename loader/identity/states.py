@@ -15,7 +15,7 @@ from cypher.client import Client
 from cypher.dataset import Column, Dataset, TimeKind
 from cypher.paging import in_parallel
 from cypher.text import query, quote
-from loader.checking import CheckedTable
+from loader.checked import CheckedTable
 from loader.raw import Holds
 
 # An event's name in the journal. It outlasts a new owner, a new target and a new internal id.
