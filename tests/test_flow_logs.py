@@ -193,6 +193,8 @@ LOGS = {
     "Google": (lines(GOOGLE), ONE_WAY),
     "Google from gcloud": (json.dumps([GOOGLE], indent=2), ONE_WAY),
     "Palo Alto": (palo_alto("THREAT") + palo_alto(seconds=0, sent=60) + palo_alto(), BOTH_WAYS),
+    "Palo Alto from a spreadsheet": (palo_alto().replace(",", ";"), BOTH_WAYS),
+    "nfdump from pandas": (lines(NFDUMP | {"dst_port": 443.0, "proto": 6.0}), ONE_WAY),
     "FortiGate": (
         fortigate(f"eventtime={START + 1}000000000", seconds=1, sent=60)
         + fortigate(f"eventtime={START + 2}000000000")

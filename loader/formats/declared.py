@@ -4,6 +4,7 @@ import re
 from collections.abc import Collection, Iterable, Mapping
 from dataclasses import dataclass, field, replace
 
+from loader.ids import without_float_suffix
 from loader.raw import Layout, RawTable, find_column, fold
 
 LEAKS = "it gives the label away"
@@ -46,7 +47,9 @@ class Format:
     def _mapped(self, raw: RawTable) -> RawTable:
         found = {name: find_column(list(raw.cells), name) for name in self.mentioned()}
         cells = {
-            name: f"nullif({raw.cells[column]}, '-')" if column else "NULL::VARCHAR"
+            name: f"nullif({without_float_suffix(raw, raw.cells[column])}, '-')"
+            if column
+            else "NULL::VARCHAR"
             for name, column in found.items()
         }
         for what, condition in self.others.items():

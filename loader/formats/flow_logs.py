@@ -42,7 +42,7 @@ def _first(*fields: str) -> str:
 
 
 def _number(field: str) -> str:
-    return f"TRY_CAST({{{field}}} AS DOUBLE)"
+    return f"TRY_CAST(replace({{{field}}}, ',', '.') AS DOUBLE)"
 
 
 def _moment(field: str) -> str:
@@ -200,7 +200,8 @@ _NFDUMP = _flow_log(
     target=_first("dstAddr", "dst4_addr", "dst6_addr"),
     time=_first("firstSeen", "first", "t_first"),
     src_port="{srcPort}",
-    dst_port="if(contains({dstPort}, '.'), NULL, {dstPort})",  # ICMP's type and code
+    # ICMP has its type and code there.
+    dst_port="if(upper({proto}) IN ('1', '58', 'ICMP', 'ICMP6'), NULL, {dstPort})",
     protocol="{proto}",
     duration=f"""coalesce({_number("duration")}, {_seconds("firstSeen", "lastSeen")},
         ({_number("lastSeen")} - {_number("firstSeen")}) / 1e3,

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Callable
+from functools import partial
 
 from duckdb import DuckDBPyConnection
 
@@ -14,10 +15,10 @@ from loader.staging import StagedFile
 
 # None is anchored, as syslog and CloudWatch put their own text before a record.
 _AWS_RECORD = r"\b2 (?:\d+|unknown) eni-[0-9a-z]+(?: \S+){10} (?:OK|NODATA|SKIPDATA)\b"
-_PALO_ALTO_RECORD = r"^[^,]*,[\d/ :TZ.+-]+,[^,]*,[A-Z][A-Z-]+,[^,]*,[^,]*,\d{4}[/-]"
+# The second cell is a time, the fourth the log's name, and the seventh a time. | is the separator.
+_PALO_ALTO_RECORD = r'^[^|]*|[ "]*\d[^|]*|[^|]*|[ "]*[A-Z][A-Z-]+[ "]*|[^|]*|[^|]*|[ "]*\d+[/.-]'
 _FORTINET_RECORD = r'\btype="{0,2}(traffic|utm|event)\b.*\b(srcip|logdesc)='
 
-_CSV_CELL = '("(?:[^"]|"")*"|[^,]*),'
 _KEY_AND_VALUE = r'\w+=(?:""[^",]+""|"[^"]*"|[^ ,"]*)'  # FortiAnalyzer's CSV doubles the quotes
 _LEAST_PALO_ALTO_FIELDS = 46
 
@@ -30,7 +31,7 @@ def read(db: DuckDBPyConnection, file: StagedFile) -> RawTable | None:
     has_header = bool(re.match(r"(?i).*\b(srcaddr|source address)\b", lines[0]))
     readers: dict[str, Reader] = {
         _AWS_RECORD: _aws,
-        _PALO_ALTO_RECORD: _palo_alto,
+        **{_PALO_ALTO_RECORD.replace("|", s): partial(_palo_alto, s) for s in ",;\t"},
         _FORTINET_RECORD: _fortinet,
     }
     for pattern, reader in {} if has_header else readers.items():
@@ -51,14 +52,14 @@ def _aws(raw: RawTable) -> RawTable:
     return _cut(raw, f"string_split({record}, ' ')", fields, form)
 
 
-def _palo_alto(raw: RawTable) -> RawTable:
-    cells = f"""if(contains(c0, '"'), regexp_extract_all(c0 || ',', {literal(_CSV_CELL)}, 1),
-        string_split(c0, ','))"""
-    is_whole = (
-        f"len({cells}) >= {_LEAST_PALO_ALTO_FIELDS} AND len(string_split(c0, ',TRAFFIC,')) = 2"
-    )
-    is_sound = f"""regexp_matches(c0, {literal(_PALO_ALTO_RECORD)})
-        AND (NOT contains(c0, ',TRAFFIC,') OR {is_whole})"""
+def _palo_alto(separator: str, raw: RawTable) -> RawTable:
+    cell = f' *("(?:[^"]|"")*"|[^{separator}]*){separator}'
+    cells = f"""if(contains(c0, '"'), regexp_extract_all(c0 || '{separator}', '{cell}', 1),
+        string_split(c0, '{separator}'))"""
+    # A torn line runs into the next, and then has the log's name twice.
+    names = f"""len(regexp_extract_all(c0, '{separator}[ "]*TRAFFIC[ "]*{separator}'))"""
+    is_sound = f"""regexp_matches(c0, {literal(_PALO_ALTO_RECORD.replace("|", separator))})
+        AND ({names} = 0 OR {names} = 1 AND len({cells}) >= {_LEAST_PALO_ALTO_FIELDS})"""
     _take_out(raw, f"NOT ({is_sound})", "is not a whole record of a Palo Alto log")
     fields = {name: f"parts[{place + 1}]" for place, name in flow_logs.PALO_ALTO_FIELDS.items()}
     return _cut(raw, cells, fields, flow_logs.PALO_ALTO)
