@@ -39,6 +39,10 @@ class CheckedTable:
         """Return the number of the column that holds this property."""
         return next((n for n, own in enumerate(self.properties) if own.name == name), None)
 
+    def growing_columns(self) -> list[str]:
+        """Return the properties whose sum tells the later of a session's records."""
+        return [self.roles[r] for r in ("duration", "sent", "received") if r in self.roles]
+
     def reading(self) -> dict[str, Any]:
         """What must stay the same for a second load of the file to be the same load."""
         return {

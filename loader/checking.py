@@ -1,7 +1,10 @@
 """Turning a raw table into a checked, typed one, and extending the dataset's mapping by it."""
 
+import json
+
+from cypher.client import Row
 from cypher.dataset import Column, Dataset, TimeKind
-from cypher.errors import InputError, NothingToLoadError
+from cypher.errors import InputError
 from cypher.roles import Roles, name_rank
 from loader import columns
 from loader.checked import CheckedTable
@@ -29,8 +32,16 @@ _TIME_WORDING = {"datetime": "dates", "number": "step numbers", None: "no time"}
 
 
 class Checker:
-    def __init__(self, dataset: Dataset, said: LoadOptions) -> None:
+    def __init__(self, dataset: Dataset, said: LoadOptions, earlier: list[Row]) -> None:
         self.dataset = dataset
+        # A flag for one file must not turn the usual label column of the next into a feature.
+        self._earlier_labels = {
+            column
+            for record in earlier
+            if record["reading"]
+            and record["holds"] == "events"
+            and (column := json.loads(record["reading"])["roles"].get("label"))
+        }
         self.said = said
         self.options = said.over(dataset.settings.get("load", {}))
         self._unmatched = {
@@ -62,20 +73,22 @@ class Checker:
 
     def _key(self, raw: RawTable, checked: CheckedTable) -> Key | None:
         key = named_key(raw, self.said.event_id, self.options.event_id)
-        if (
-            key or self.said.append or not raw.layout.is_plain
-        ):  # a known format has said all it knows
+        if key or self.said.append or not raw.layout.is_plain:
             return key
         taken = {*checked.roles.values(), *checked.left_out}
-        return guessed_key(raw, [column for column in raw.cells if column not in taken])
+        candidates = [column for column in raw.cells if column not in taken]
+        ends = [raw.cells[checked.roles[end]] for end in ("source", "target")]
+        return guessed_key(raw, candidates, self.dataset.key_columns, ends)
 
     def _use_key(self, raw: RawTable, checked: CheckedTable, key: Key) -> None:
         name = checked.stored_names.get(key.column)
         if name and name not in self.dataset.key_columns:
             self.dataset.key_columns.append(name)
-        place = checked.place_of(checked.roles.get("duration"))
-        duration = "line" if place is None else f"p{place}"
-        if not self.said.append and (count := keep_last_states(raw, checked.table, key, duration)):
+        growing = [f"coalesce(p{checked.place_of(own)}, 0)" for own in checked.growing_columns()]
+        # Of equally long records, the one that says most.
+        filled = [f"(p{place} NOTNULL)::INT" for place in range(len(checked.properties))]
+        length = f"({' + '.join(['0', *growing])}, {' + '.join(['0', *filled])})"
+        if not self.said.append and (count := keep_last_states(raw, checked.table, key, length)):
             checked.dropped["earlier states of an event"] = count
 
     def _column_roles(
@@ -168,9 +181,7 @@ class Checker:
     ) -> CheckedTable:
         ignored = self._named(raw, "ignore")
         found = self._roles(raw, roles, ignored)
-        if not raw.fetch("1", "LIMIT 1"):
-            what = "".join(f" It holds {count:,} {name}." for name, count in raw.dropped.items())
-            raise NothingToLoadError(f"{raw.file}: has no data rows.{what}")
+        raw.require_rows()
         is_host = holds_addresses(raw, found.get("source") or found["id"])
         checked = CheckedTable(
             *(raw.file, f"{raw.table}_checked", raw.layout, found),
@@ -205,6 +216,7 @@ class Checker:
             selected["grp"] = raw.group or literal(self._event_type(raw, checked))
         if "label time" in found:
             selected |= self._label_time(raw, checked, known)
+        raw.require_rows()
         select = ", ".join(f"{sql} AS {name}" for name, sql in selected.items())
         raw.db.execute(f"CREATE TABLE {checked.table} AS SELECT row, {select} FROM {raw.table}")
         (checked.time_range,) = raw.db.execute(
@@ -231,6 +243,11 @@ class Checker:
             if raw.layout.format == "table without a header":  # its declared roles are a guess
                 usual = usual[1::-1]
             usual += _OTHER_TIME_NAMES if option == "time" else []
+            usual += sorted(self._earlier_labels) if option == "label" else []
+            if role == "id":  # a table of users has the events' column for them
+                ends = [self.options.source or "", self.options.target or ""]
+                present = [end for end in ends if not end.isdecimal() and find_column(names, end)]
+                usual += present if len(present) == 1 else []
             matches = (find_column(names, name) for name in filter(None, [said] if said else usual))
             column = next(filter(None, matches), None)
             is_taken = column in ignored or column in claimed

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from cypher.client import Row
+from cypher.labels import BENIGN
 from loader.checked import CheckedTable
 from loader.raw import Holds
 from loader.staging import StagedFile
@@ -34,6 +35,12 @@ class Import:
         if self.holds == "events" or self.is_loaded:
             return self.new
         return self.new + self.updated + self.already_stored
+
+    @property
+    def lists_only_threats(self) -> bool:
+        labels = self.checked.labels
+        is_plain_events = self.holds == "events" and self.checked.layout.is_plain
+        return is_plain_events and BENIGN not in labels and sum(labels.values()) == self.new > 0
 
     def record(self) -> Row:
         """Return the properties of its `:Import`."""

@@ -8,7 +8,7 @@ from typing import Any, Literal
 
 from duckdb import DuckDBPyConnection
 
-from cypher.errors import InputError
+from cypher.errors import InputError, NothingToLoadError
 
 Holds = Literal["events", "entities", "names"]
 
@@ -124,8 +124,16 @@ class RawTable:
                 lambda row, value: str(self.error(column, row, value, cause)),
             )
             self.require_mostly_sound()
+            self.require_rows()
         elif found := self.first(column, condition):
             raise self.error(column, *found, cause)
+
+    def require_rows(self) -> None:
+        if not self.fetch("1", "LIMIT 1"):
+            if self.bad_rows.count > sum(self.dropped.values()):
+                self.bad_rows.refuse()
+            what = "".join(f" It holds {count:,} {name}." for name, count in self.dropped.items())
+            raise NothingToLoadError(f"{self.file}: has no data rows.{what}")
 
     def require_mostly_sound(self) -> None:
         if not self.layout.is_sensor_log:

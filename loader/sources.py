@@ -1,12 +1,14 @@
 """Turning what the user named into files: folders, archives, standard input and Kaggle."""
 
 import logging
+import math
+import re
 import shutil
 import sys
 import tarfile
 import tempfile
 import zipfile
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -15,6 +17,7 @@ from cypher.errors import GraphwardenError, InputError
 log = logging.getLogger("graphwarden")
 
 _KAGGLE = "kaggle:"
+_TOGETHER_SECONDS = 60
 _WORKBOOK_PARTS = {"[Content_Types].xml", "mimetype"}  # Excel and OpenDocument files are zips
 
 
@@ -45,10 +48,23 @@ def expand(named: Path, scratch: Path) -> list[Source]:
 
 
 def _members(name: str, folder: Path) -> list[Source]:
-    paths = sorted(_files(folder))
+    paths = _oldest_first(_files(folder))
     if not paths:
         raise InputError(f"{name}: holds no files.")
     return [Source(f"{name}/{p.relative_to(folder)}", p, found=len(paths) > 1) for p in paths]
+
+
+def _oldest_first(paths: Iterable[Path]) -> list[Path]:
+    """Later files correct earlier ones. Those that were written together go by their names."""
+    turns, turn, previous = {}, 0, -math.inf
+    for written, path in sorted((path.stat().st_mtime, path) for path in paths):
+        turn += written > previous + _TOGETHER_SECONDS
+        turns[path], previous = turn, written
+
+    def by_name(path: Path) -> str:
+        return re.sub(r"\d+", lambda number: number[0].zfill(20), str(path))  # 9 before 10
+
+    return sorted(turns, key=lambda path: (turns[path], by_name(path)))
 
 
 def _files(folder: Path) -> Iterator[Path]:

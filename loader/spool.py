@@ -66,9 +66,7 @@ class Spool:
         named: list[tuple[list[Path], Holds]] = [(files, "events"), (nodes, "entities")]
         for paths, holds in named:
             found = [source for path in paths for source in sources.expand(path, self._folder)]
-            for source in found:
-                with self._passing_over(source):
-                    self._add(source, holds, is_alone=len(found) == 1)
+            self._add_in_turn(found, holds)
         for source, staged, raw in self._postponed:
             with self._passing_over(source):
                 self._require_known_entity(raw)
@@ -81,6 +79,20 @@ class Spool:
         kinds = Kinds(self.db, self.dataset, self._checker.said, self._earlier_files)
         kinds.assign([file.checked for file in self.imports])
         self._checker.finish(self._event_tables())
+
+    def _add_in_turn(self, found: list[Source], holds: Holds) -> None:
+        """A folder's lists of threats come last, as they label the events of its other files."""
+        lists_of_threats = []
+        for source in found:
+            checker, files = copy.deepcopy(self._checker), len(self.files)
+            with self._passing_over(source):
+                self._add(source, holds, is_alone=len(found) == 1)
+            if source.found and any(file.lists_only_threats for file in self.files[files:]):
+                self._checker, self.files = checker, self.files[:files]
+                lists_of_threats.append(source)
+        for source in lists_of_threats:
+            with self._passing_over(source):
+                self._add(source, holds, is_alone=False)
 
     @contextmanager
     def _passing_over(self, source: Source) -> Iterator[None]:
@@ -191,7 +203,7 @@ def spooled(
     dataset: Dataset, files: list[Path], nodes: list[Path], said: LoadOptions, earlier: list[Row]
 ) -> Iterator[Spool]:
     """Read and check every file. The spool's `dataset` is this one, extended by what they hold."""
-    checker = Checker(dataset, said)
+    checker = Checker(dataset, said, earlier)
     with scratch("Checking the files") as (db, folder):
         if zone := checker.options.timezone:
             try:

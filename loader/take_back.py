@@ -63,11 +63,11 @@ def take_back(client: Client, dataset: Dataset, import_ids: list[str]) -> dict[s
     for page in tracked(doomed, "Deleting", len(doomed)):
         client.write(query("take_back/delete_events"), ids=page, **scope)
         counts["deleted"] += len(page)
-    # Any other entity that the imports created has been marked, as it lost an event or a value.
-    for page in pages(entity_ids(client, dataset.name) if abandoned or has_nodes else [], size):
-        client.write(
-            query("take_back/mark_entities"), ids=page, unfinished=bool(abandoned), **scope
-        )
+    # No deleted event leads to the entities of expired events, or of a load that was cut short.
+    rows = sum(record["rows"] for record in leaving if record["holds"] == "events")
+    may_be_bare = bool(abandoned) or rows > counts["deleted"] + counts["handedOver"]
+    for page in pages(entity_ids(client, dataset.name) if may_be_bare or has_nodes else [], size):
+        client.write(query("take_back/mark_entities"), ids=page, relabel=may_be_bare, **scope)
     updates.settle_entities(client, dataset, abandoned)
     client.run_once(query("take_back/forget"), scope, write=True)
     last_steps = [(query("take_back/finish"), scope)]
@@ -263,7 +263,8 @@ def _shrink_mapping(
         dataset.event_types, dataset.time_kind, dataset.undirected = [], None, False
     if not any(record["holds"] == "entities" for record in staying):
         dataset.entity_time_kind = dataset.label_time_property = None
-    if not staying:
+    files = [record for record in staying if record["contentHash"]]
+    if not files:
         dataset.settings.pop("load", None)
-    elif leaving[0]["earlierFlags"] and staying[-1]["startedAt"] < leaving[0]["startedAt"]:
-        dataset.settings["load"] = json.loads(leaving[0]["earlierFlags"])
+    elif flags := files[-1]["flags"] or leaving[0]["earlierFlags"]:
+        dataset.settings["load"] = json.loads(flags)

@@ -53,6 +53,7 @@ class Writer:
         """Return the number of new entities."""
         dataset, spool = self._dataset, self._spool
         flags = {"earlierFlags": json.dumps(spool.earlier_flags)}
+        flags["flags"] = json.dumps(dataset.settings["load"])
         records = [file.record() | flags for file in spool.imports]
         client = self._client = self._client.with_tags(importId=records[0]["importId"])
         self._matching.index.save()

@@ -195,6 +195,27 @@ LOGS = {
     "Palo Alto": (palo_alto("THREAT") + palo_alto(seconds=0, sent=60) + palo_alto(), BOTH_WAYS),
     "Palo Alto from a spreadsheet": (palo_alto().replace(",", ";"), BOTH_WAYS),
     "nfdump from pandas": (lines(NFDUMP | {"dst_port": 443.0, "proto": 6.0}), ONE_WAY),
+    "Palo Alto, newest first among other lines": (
+        "<13>Jan  5 10:00:00 web cron: started\n"
+        + palo_alto(seconds=0)
+        + palo_alto(seconds=0, sent=6),
+        BOTH_WAYS | {"duration": 0},
+    ),
+    "Sysmon at both ends": (lines(SYSMON, OLD_SYSMON | {"UtcTime": "2026-01-05 10:00:00.0"}), FLOW),
+    "FortiGate through Elastic": (
+        lines(
+            *(
+                ECS
+                | {
+                    "@timestamp": "2026-01-05T10:00:02Z",
+                    "event": {"duration": 2e9},
+                    "fortinet.firewall.type": log,
+                }
+                for log in ("utm", "traffic")
+            )
+        ),
+        BOTH_WAYS,
+    ),
     "FortiGate": (
         fortigate(f"eventtime={START + 1}000000000", seconds=1, sent=60)
         + fortigate(f"eventtime={START + 2}000000000")
@@ -273,6 +294,9 @@ def test_a_bad_line_is_reported_and_passed_over_but_not_many(read, line, fault):
         ("1,a7,b1\n2,a9,b1\n3,a3,b2\n", "a counter"),
         ("10.0.0.1,5,10.0.0.2,80\n10.0.0.3,9,10.0.0.2,80\n", "no addresses"),
         ("10.0.0.1 - - 200\n10.0.0.2 - - 404\n", "placeholders"),
+        ("081109 203615 148 INFO node: block of the file is now closed\n" * 2, "no known format"),
+        ('10.0.0.1 - "GET /" "(KHTML, like Gecko) Chrome/1"\n' * 2, "no known format"),
+        (AWS_NO_DATA + AWS[:70] + "\n", "no data rows"),
         ("source,target,amount\na,-,5\na,b,6\n", "data row 1: column 'target' holds '-'"),
         ("source,target\n10.0.0.1,10.0.0.2\n10.0.0.1,10.0.0.3\n10.0.0.1,10.0.\n", "whole address"),
         ("source,target\n4.11111E+15,b\n", "a spreadsheet has rounded"),
@@ -304,3 +328,8 @@ def test_a_folders_stray_files_are_skipped(read, file, tmp_path):
         file(content, name)
     assert read(tmp_path) == [BOTH_WAYS]
     assert (len(read.spool.skipped), read.spool.damaged) == (len(strays), [])
+
+
+def test_a_torn_fortigate_line_invents_no_host(read):
+    line = fortigate(f"eventtime={START + 2}")
+    assert read(line + line[: line.index("2.9 dstport")] + "2.1\n") == [BOTH_WAYS]

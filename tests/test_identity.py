@@ -1,6 +1,7 @@
 """Each event is stored once, however often and in whichever form it is loaded."""
 
 import hashlib
+import os
 
 import pandas as pd
 import pytest
@@ -232,3 +233,50 @@ def test_a_nights_export_meets_what_the_service_stored(load, client, name):
     assert kinds(client, name)["Merchant:8"] == "Merchant"
     assert counts(load("txn_id,user_id,merchant_id,time,label\nT3,100,8,3,fraud\n")) == (0, 1, 0)
     assert graphs.labels(client, name)["User:100"] == "fraud"
+
+
+def test_saving_a_file_again_changes_no_event(load):
+    header = "source,target,time,amount,is_new,zip,booked\n"
+    load(header + "a,b,1,0.30000000000000004,true,01234,2026-01-05T10:00:00\n")
+    assert counts(load(header + "a,b,1,0.3,TRUE,1234,2026-01-05 10:00:00\n")) == (0, 0, 1)
+
+
+@pytest.mark.parametrize("counter", ["No", "id"])
+def test_a_column_that_changes_with_each_export_is_named(load, counter):
+    payments = PAYMENTS.drop(columns="transaction_id")
+    load(csv(payments.assign(**{counter: range(30)})))
+    again = csv(payments.assign(**{counter: range(30, 60)}))
+    assert f"30 rows repeat stored events but for {counter!r}" in load(again).refusal
+    assert counts(load(again, "--ignore", counter)) == (0, 0, 30)
+
+
+def test_a_label_that_fits_two_different_events_is_refused(load):
+    load("source,target,time,amount\na,b,1,10\na,b,1,99\n")
+    assert "could be that of 2" in load("source,target,time,label\na,b,1,fraud\n").refusal
+    assert counts(load("source,target,time,amount,label\na,b,1,99,fraud\n")) == (0, 1, 0)
+
+
+def test_a_key_outlasts_a_repeated_row_and_finds_the_likest_of_older_events(load, client, name):
+    header = "txn_id,source,target,time,amount\n"
+    load(header + "1,a,b,1,5\n1,a,b,1,7\n2,a,c,2,1\n")  # not unique, so no key yet
+    assert counts(load(header + "1,a,b,1,7\n3,a,d,3,1\n")) == (1, 0, 1)
+    assert counts(load(header + "2,a,c,2,2\n" + "4,a,e,4,9\n" * 2)) == (1, 1, 0)
+    assert amounts(client, name) == [1, 2, 5, 7, 9]
+
+
+def test_a_label_column_never_becomes_a_feature(load):
+    load("source,target,time,has_cbk\na,b,1,false\n", "--label", "has_cbk")
+    load("source,target,time,verdict\na,b,1,fraud\n", "--label", "verdict")
+    (report,) = load("source,target,time,has_cbk\na,c,2,true\n").json["files"]
+    assert (report["labels"], report["categories"]) == ({"threat": 1}, [])
+
+
+def test_in_a_folder_later_files_and_lists_of_threats_win(cli, client, name, file, tmp_path):
+    header = "txn_id,source,target,time,amount,label\n"
+    file("txn_id,source,target,time,label\n1,a,b,1,fraud\n", "chargebacks.csv")
+    for number, amount in ((9, 6), (10, 7), (31, 5)):
+        path = file(f"{header}1,a,b,1,{amount},benign\n", f"export_{number}.csv")
+    os.utime(path, (0, 0))
+    (first, *_) = cli("load", tmp_path, "--dataset", name, "--json").json["files"]
+    (event,) = graphs.events(client, name)
+    assert (event["amount"], event["label"], first["storedAs"]) == (7, "fraud", ["TRANSFERS_TO"])

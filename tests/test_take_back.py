@@ -128,3 +128,13 @@ def test_expiry_leaves_no_copy_in_the_journal(load, cli, client, name):
     earliest = "MATCH (p:GraphwardenJournal {dataset: $name}) RETURN min(p.earliest) AS time"
     assert client.read(earliest, name=name) == [{"time": 9}]
     assert drop(cli, name, 1)["restored"] == 1
+
+
+def test_flags_and_the_labels_of_expired_events_go_too(load, cli, client, name):
+    load("source,target,time\na,b,2026-01-09\n")
+    load("source,target,time,label\nc,d,2026-01-01,fraud\n", "--timezone", "Asia/Tokyo")
+    load("source,target,time\ne,f,2026-01-10\n")
+    cli("drop", "--dataset", name, "--before", "2026-01-05", "--yes")
+    drop(cli, name, 1), drop(cli, name, 1)
+    assert graphs.labels(client, name) == {"a": None, "b": None}
+    assert load("target,source,time\nb,a,2026-01-09\n").json["alreadyStored"] == 1

@@ -35,7 +35,7 @@ def as_csv(source: Source, path: Path, sheet: str | None) -> Path | None:
         _from_parquet(source, path)
     elif start.startswith(_WORKBOOKS):
         _from_workbook(source, path, sheet)
-    elif b"\0\0" in start and not start.startswith(_UTF16_MARKS):
+    elif b"\0\0" in start[:200] and not start.startswith(_UTF16_MARKS):
         raise NothingToLoadError(f"{source.name}: is neither text, Parquet nor a spreadsheet.")
     else:
         return None

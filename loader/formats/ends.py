@@ -10,12 +10,14 @@ from loader.raw import RawTable
 _TIME = re.compile(
     r"""( \d{4}[-/]\d\d?[-/]\d\d? | \d\d?[-/.]\d\d?[-/.](19|20)\d\d | \d\d?/\d\d?/\d\d )([ T].*)?
     | \d\d?:\d\d(:\d\d([.,Z+-]\S*)?)?
+    | \d{8}[-T]\d\d:.*
     | 1\d{9}\.\d*[1-9]\d*  # an epoch time with its fraction
     | jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec  # as syslog begins""",
     re.VERBOSE | re.IGNORECASE,
 )
 _EPOCH = re.compile(r"1\d{9}(\d{3}){0,3}(\.0+)?")
 _KEY_AND_VALUE = re.compile(r"[A-Za-z_][\w.-]*=(?!=?$).*")  # base64 ends in one or two
+_FREE_TEXT = re.compile(r""".*(["\[(].* | .*["\])]).*|(\S+ ){5}.*|(.* )?(CEF|LEEF):\d""")
 _FRACTION = re.compile(r"-?\d*\.\d*[1-9]\d*")
 _LEAST_ROWS = 3  # in fewer, being constant or counting up means nothing
 _SHOWN_CELLS, _SHOWN_CHARACTERS = 12, 30
@@ -53,6 +55,8 @@ def _flaw(raw: RawTable, column: str, ends: list[str]) -> str | None:
     others = [raw.sample(other) for other in ends if other != column and other in raw.cells]
     if mostly(_EPOCH) and not all(mostly(_EPOCH, other) for other in others):
         return "times"
+    if mostly(_FREE_TEXT):
+        return "free text"
     if mostly(_FRACTION):
         return "measurements"
     if values and all(value.casefold() in PLACEHOLDERS for value in values):

@@ -175,8 +175,9 @@ FORTINET, *_ = _FORTINET = _flow_log(
     user="{user}",
 )
 
+_IS_INBOUND = "lower({Initiated}) = 'false'"
 # For a connection that came in, Sysmon until 2020 gave the listening service as the source.
-_IS_REVERSED = f"""coalesce(lower({{Initiated}}) = 'false' AND {_number("DestinationPort")} >= 1024
+_IS_REVERSED = f"""coalesce({_IS_INBOUND} AND {_number("DestinationPort")} >= 1024
     AND ({_number("SourcePort")} < 1024 OR {{SourcePort}} IN ('3389', '5985', '5986')), false)"""
 _SYSMON = _flow_log(
     "Sysmon network events",
@@ -188,8 +189,12 @@ _SYSMON = _flow_log(
     src_port=f"if({_IS_REVERSED}, {{DestinationPort}}, {{SourcePort}})",
     dst_port=f"if({_IS_REVERSED}, {{SourcePort}}, {{DestinationPort}})",
     protocol="{Protocol}",
-    application="{Image}",
-    user="{User}",
+    # Both ends may log a connection, and the process of interest is the one that began it.
+    eventId="""if(lower({Protocol}) = 'tcp', array_to_string(list_sort(if({SourcePort} NOTNULL, [
+        {SourceIp} || ':' || {SourcePort}, {DestinationIp} || ':' || {DestinationPort}
+    ], NULL)), '-'), NULL)""",
+    application=f"if({_IS_INBOUND}, NULL, {{Image}})",
+    user=f"if({_IS_INBOUND}, NULL, {{User}})",
 )
 
 _NFDUMP_ENDS = [("srcAddr", "dstAddr"), ("src4_addr", "dst4_addr"), ("src6_addr", "dst6_addr")]
@@ -212,31 +217,39 @@ _NFDUMP = _flow_log(
     packets_received="{out_packets}",
 )
 
+_DATASET = _first("event.dataset", "data_stream.dataset")
 _ECS_IS_FLOW = """coalesce({event.kind}, 'event') = 'event'
     AND coalesce({source.ip}, {destination.ip}) NOTNULL AND CASE
     WHEN {suricata.eve.event_type} NOTNULL THEN {suricata.eve.event_type} = 'flow'
-    WHEN regexp_matches({event.dataset}, '(^|[._])(conn|connection|(net|vpc)?flow)(_|$)') THEN true
-    WHEN regexp_matches({event.dataset}, '^(zeek|corelight|suricata)[.]') THEN false
+    WHEN {fortinet.firewall.type} NOTNULL THEN {fortinet.firewall.type} = 'traffic'
+    WHEN regexp_matches(DATASET, '(^|[._])(conn|connection|(net|vpc)?flow)(_|$)') THEN true
+    WHEN regexp_matches(DATASET, '^(zeek|corelight|suricata|network_traffic)[.]') THEN false
+    WHEN regexp_matches(DATASET, '(^|[.])(dns|http|ssl|tls|alert)$') THEN false
     WHEN {log.id.uid} NOTNULL THEN {connection.state} NOTNULL
     WHEN {type} IN ('dns', 'http', 'tls', 'icmp') OR {dns.question.name} NOTNULL THEN false
-    WHEN {event.category} NOTNULL THEN contains({event.category}, 'network')
-    ELSE NOT regexp_matches(coalesce({event.dataset}, ''), '(^|[.])(dns|http|ssl|tls|alert)$')
-    END"""
+    ELSE coalesce(contains({event.category}, 'network'), true)
+    END""".replace("DATASET", _DATASET)
+_ECS_TIME = f"replace({_first('event.start', '@timestamp')}, ' @ ', ' ')"
+# Elastic gives a FortiGate's session the time at which it was logged.
+_ECS_START = f"""coalesce(if({{fortinet.firewall.type}} NOTNULL,
+    TRY_CAST({_ECS_TIME} AS TIMESTAMPTZ)
+    - try(to_seconds({_number("event.duration")} / 1e9)), NULL)::VARCHAR, {_ECS_TIME})"""
 # Security Onion, which has `log.id.uid`, keeps Zeek's seconds. Kibana's CSV rounds as it likes.
 _ECS_DURATION = f"""coalesce({_seconds("event.start", "event.end")}, CASE
     WHEN contains({{@timestamp}}, ' @ ') THEN NULL
     WHEN {{log.id.uid}} NOTNULL THEN {_number("event.duration")}
     ELSE {_number("event.duration")} / 1e9 END)"""
+_FIREWALLS_SESSION = _first("panw.panos.flow_id", "fortinet.firewall.sessionid")
 _ECS = _flow_log(
     "Elastic Common Schema",
     [(time, "source.ip", "destination.ip") for time in ("@timestamp", "event.start")],
     {"documents that are no flows": f"NOT ({_ECS_IS_FLOW})"},
     source="{source.ip}",
     target="{destination.ip}",
-    time=f"replace({_first('event.start', '@timestamp')}, ' @ ', ' ')",
+    time=_ECS_START,
     eventId=f"""coalesce({{zeek.session_id}}, {{log.id.uid}}, {{suricata.eve.flow_id}},
         if({{flow.final}} NOTNULL, {{flow.id}}, NULL),
-        {_joined("{panw.panos.flow_id}", "{source.ip}", "{source.port}")})""",
+        {_joined(_FIREWALLS_SESSION, "{source.ip}", "{source.port}")})""",
     src_port="replace({source.port}, ',', '')",
     dst_port="replace({destination.port}, ',', '')",
     protocol=_first("network.transport", "network.iana_number"),

@@ -160,7 +160,7 @@ _CIC_FLOW_METER = [
         ),
         derived=(
             ("duration", "(TRY_CAST({Flow Duration} AS DOUBLE) / 1e6)::VARCHAR"),
-            ("Label", "nullif(nullif({Label}, 'NeedManualLabel'), 'No Label')"),
+            ("Label", "if({Label} IN ('NeedManualLabel', 'No Label', 'CIC'), NULL, {Label})"),
         ),
     )
     for source, target, packet, replies in (

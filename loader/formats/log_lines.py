@@ -21,13 +21,14 @@ _FORTINET_RECORD = r'\btype="{0,2}(traffic|utm|event)\b.*\b(srcip|logdesc)='
 
 _KEY_AND_VALUE = r'\w+=(?:""[^",]+""|"[^"]*"|[^ ,"]*)'  # FortiAnalyzer's CSV doubles the quotes
 _LEAST_PALO_ALTO_FIELDS = 46
+_FOREIGN = "lines of other programs"  # which share the syslog file
 
 Reader = Callable[[RawTable], RawTable]
 
 
 def read(db: DuckDBPyConnection, file: StagedFile) -> RawTable | None:
     """Return None unless the first lines are of one of these formats."""
-    lines = [line for line in file.head[:20] if line.strip()]
+    lines = [line for line in file.head if line.strip()]
     has_header = bool(re.match(r"(?i).*\b(srcaddr|source address)\b", lines[0]))
     readers: dict[str, Reader] = {
         _AWS_RECORD: _aws,
@@ -35,7 +36,7 @@ def read(db: DuckDBPyConnection, file: StagedFile) -> RawTable | None:
         _FORTINET_RECORD: _fortinet,
     }
     for pattern, reader in {} if has_header else readers.items():
-        if 2 * sum(bool(re.search(pattern, line[:4_000])) for line in lines) >= len(lines):
+        if 5 * sum(bool(re.search(pattern, line[:4_000])) for line in lines) >= len(lines):
             table, bad_rows = spool_lines(db, file)
             raw = RawTable(db, file.name, table, {"line": "c0"}, Layout(""), bad_rows=bad_rows)
             return reader(raw)
@@ -53,6 +54,7 @@ def _aws(raw: RawTable) -> RawTable:
 
 
 def _palo_alto(separator: str, raw: RawTable) -> RawTable:
+    raw.leave_out(f"len(string_split(c0, '{separator}')) < 4", _FOREIGN)
     cell = f' *("(?:[^"]|"")*"|[^{separator}]*){separator}'
     cells = f"""if(contains(c0, '"'), regexp_extract_all(c0 || '{separator}', '{cell}', 1),
         string_split(c0, '{separator}'))"""
@@ -68,6 +70,11 @@ def _palo_alto(separator: str, raw: RawTable) -> RawTable:
 def _fortinet(raw: RawTable) -> RawTable:
     form = flow_logs.FORTINET
     pairs = f"regexp_extract_all(c0, {literal(_KEY_AND_VALUE)})"
+    is_torn = r"""len(regexp_extract_all(c0, '(^|[ ,"])eventtime=')) > 1
+        OR regexp_matches(c0, '\btype="*traffic')
+           AND NOT regexp_matches(c0, '\b(proto|action|sentbyte)=')"""
+    _take_out(raw, is_torn, "is not a whole record of a FortiGate log")
+    raw.leave_out(r"NOT regexp_matches(c0, '\b(type|srcip|devname|logid)=')", _FOREIGN)
     fields = {
         name: f"list_filter(parts, lambda pair: starts_with(pair, '{name}='))[1][{len(name) + 2}:]"
         for name in form.mentioned()

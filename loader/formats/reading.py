@@ -63,7 +63,7 @@ class _Reading:
         is_by_number = (self._options.source or "").isdecimal()
         if not is_by_number and (raw := log_lines.read(db, file)):
             return [raw]
-        if file.head[0].lstrip().startswith("<"):
+        if re.match(r"\s*<[?!A-Za-z]", file.head[0]):
             raise NothingToLoadError(
                 f"{file.name}: is XML, which is not read. Export Windows events as JSON, as with "
                 "`evtx_dump -o jsonl FILE.evtx`."

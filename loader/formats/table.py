@@ -22,6 +22,7 @@ _COMMENTS = ("#", "%", "sep=", "```")
 _KEY_WORDS = {"source", "target", "src", "dst", "from", "to", "sender", "receiver", "id", "node"}
 _ELLIPTIC_WIDTH = 167
 _LEAST_STEPS = 5
+_MOST_WORDS = 5  # in a row of an edge list
 _NFDUMP_FOOTERS = ("Summary", "No matching flows")
 
 
@@ -43,7 +44,8 @@ def read(
         records = _records(file.head, dialect)
         # Split at its spaces, any prose has "from" and "to" in some line.
         widths = {len(record) for record in records[:5] if record}
-        is_prose = file.head[0].startswith(_COMMENTS) or len(widths) > 1
+        has_numbers = any(cell[:1].isdigit() for cell in records[0])
+        is_prose = file.head[0].startswith(_COMMENTS) or len(widths) > 1 or has_numbers
         first_line = [] if is_prose and not known.match(records[0], known.FORMATS) else records[:1]
         start = _find_header(first_line if dialect.separator == " " else records, signatures)
         if start is not None:
@@ -54,6 +56,8 @@ def read(
     layout = Layout("table")
     if start is None:
         start = _first_full_record(records)
+        if may_guess and not any(key.isdecimal() for keys in wanted.values() for key in keys):
+            _refuse_free_text(file, dialect, records[start])
         layout, header = _by_shape(file, records[start:], wanted, header, may_guess)
     else:
         header = True
@@ -74,6 +78,21 @@ def read(
     raw = RawTable(db, file.name, table, dict(zip(names, cells, strict=True)), layout)
     raw.points_may_group, raw.bad_rows = dialect.separator == ";", bad_rows
     return raw
+
+
+def _refuse_free_text(file: StagedFile, dialect: Dialect, first: list[str]) -> None:
+    """Many programs' logs fall into cells at their spaces or commas, and are no tables."""
+    words = sum(len(cell.split()) for cell in first if not looks_numeric(cell))
+    widths = {len(record) for record in _records(file.head[:-1], dialect) if len(record) > 1}
+    is_data = any(cell[:1].isdigit() or cell[:1] == "<" for cell in first)
+    is_loose = dialect.separator == " " or len(widths) > 2
+    if is_data and is_loose and words > _MOST_WORDS:
+        shown = dialect.separator.join(first)[:120]
+        raise InputError(
+            f"{file.name}: is in no known format. Its first row reads as {len(first)} cells: "
+            f"{shown!r}. If it is a table, name its columns by number, with --source, --target "
+            "and --time."
+        )
 
 
 def _records(lines: list[str], dialect: Dialect) -> Records:

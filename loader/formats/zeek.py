@@ -48,7 +48,8 @@ def _lacks_header(file: StagedFile) -> bool:
 
 
 def is_zeek(names: Collection[str]) -> bool:
-    return "ts" in names and not _MARKS.isdisjoint(names)
+    is_traceroute = set(names) == {"ts", "src", "dst", "proto"}
+    return is_traceroute or ("ts" in names and not _MARKS.isdisjoint(names))
 
 
 def other_log(file: str) -> OtherLogError:

@@ -7,14 +7,14 @@ from typing import Literal
 from cypher.errors import InputError
 from loader.ids import without_float_suffix
 from loader.numbers import MISSING
-from loader.raw import RawTable, find_column
+from loader.raw import RawTable, find_column, fold
 
 # A sensor uses an id again sooner or later, so its key holds only near the flow's start.
-SAME_START_MICROSECONDS = 2_000_000
+SAME_START_MICROSECONDS = 5_000_000
 
-# Not an order's or a session's id, which several events may share.
+# Not an order's id or a blockchain transaction's hash, which several events may share.
 _EVENT_WORDS = "transaction|trans|txn|trx|tx|transfer|payment|event|message|msg|record"
-_ID_WORDS = "id|uid|uuid|guid|key|number|num|no|ref|reference|hash"
+_ID_WORDS = "id|uid|uuid|guid|key|number|num|no|ref|reference"
 _KEY_NAMES = (f"({_EVENT_WORDS})({_ID_WORDS})", "id|uuid|guid")
 
 
@@ -44,31 +44,39 @@ def named_key(raw: RawTable, said: str | None, remembered: str | None) -> Key | 
     return Key(column, "given") if column else None
 
 
-def guessed_key(raw: RawTable, candidates: list[str]) -> Key | None:
-    """Return the first column that is named like an event's id, and is unique in its file."""
+def guessed_key(
+    raw: RawTable, candidates: list[str], earlier_keys: list[str], ends: list[str]
+) -> Key | None:
+    """Return the first column that is named like an event's id, and is unique in its file.
+
+    One that was a key before stays one where a row is merely repeated, with the same `ends`.
+    """
     for pattern in _KEY_NAMES:
         for column in candidates:
             if re.fullmatch(pattern, re.sub(r"[\W_]", "", column.casefold())):
                 key = Key(column, "guessed")
-                ((values, distinct),) = raw.fetch(
-                    f"count({key.sql(raw)}), count(DISTINCT {key.sql(raw)})"
+                sql = key.sql(raw)
+                was_key = fold(column) in map(fold, earlier_keys)
+                each = f"DISTINCT ({sql}, {', '.join(ends)})" if was_key else "*"
+                ((events, keys),) = raw.fetch(
+                    f"count({each}), count(DISTINCT {sql})", f"WHERE {sql} NOTNULL"
                 )
-                if values == distinct > 0:
+                if events == keys > 0:
                     return key
     return None
 
 
-def keep_last_states(raw: RawTable, table: str, key: Key, duration: str) -> int:
+def keep_last_states(raw: RawTable, table: str, key: Key, length: str) -> int:
     """Leave one row for each key in a checked table, and return how many have gone."""
-    if key.origin == "guessed":
-        return 0
     repeated = f"""(FROM {table} WHERE key IN (
         SELECT key FROM {table} GROUP BY key HAVING count(*) > 1))"""
-    if key.origin == "given":
+    if not raw.db.execute(f"FROM {repeated} LIMIT 1").fetchall():
+        return 0
+    if key.origin != "session":
         _require_one_event_each(raw, repeated, key)
         order, starts_event = "time DESC, line DESC", "false"
     else:
-        order = f"{duration} DESC NULLS LAST, line DESC"
+        order = f"{length} DESC, line DESC"
         starts_event = f"time - lag(time) OVER by_time > {SAME_START_MICROSECONDS}"
     ((removed,),) = raw.db.execute(
         f"""DELETE FROM {table} WHERE line IN (

@@ -5,5 +5,5 @@ RETURN i.importId AS importId, i.file AS file, i.status AS status, i.holds AS ho
        i.contentBytes AS contentBytes, i.lastRow AS lastRow, i.openHash AS openHash,
        i.startHash AS startHash, i.reading AS reading, i.grewFrom AS grewFrom,
        i.grewAfterRow AS grewAfterRow, i.earlierFlags AS earlierFlags,
-       i.sharesJournal AS sharesJournal
+       i.flags AS flags, i.sharesJournal AS sharesJournal
 ORDER BY startedAt, i.place, lastRow, importId
