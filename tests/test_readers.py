@@ -192,7 +192,10 @@ def test_zeek_conn_logs_need_no_flags(load, client, name, log):
 @pytest.mark.parametrize(
     ("log", "message"),
     [
-        (ZEEK.replace("conn_state", "query"), "not a conn, dns, ssl or http log"),
+        (
+            ZEEK.replace("conn_state", "x").replace("\tconn\n", "\tweird\n"),
+            "weird log, and not a conn, dns, ssl or http log",
+        ),
         (ZEEK + ZEEK.replace("\tuid", "\tother"), "2 different ones"),
     ],
 )

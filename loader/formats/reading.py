@@ -119,7 +119,7 @@ class _Reading:
         if declared := self._declared(names):
             return [declared.apply(raw)]
         if zeek.is_zeek(names):
-            raise zeek.other_log(raw.file)
+            raise zeek.other_log(self._file)
         if raw.layout.roles:  # a table without a header, judged by its shape
             return [self._with_plausible_ends(raw)]
         for kind, columns in self._wanted.items():

@@ -52,8 +52,10 @@ def is_zeek(names: Collection[str]) -> bool:
     return is_traceroute or ("ts" in names and not _MARKS.isdisjoint(names))
 
 
-def other_log(file: str) -> OtherLogError:
-    return OtherLogError(f"{file}: this Zeek log is not a conn, dns, ssl or http log.")
+def other_log(file: StagedFile) -> OtherLogError:
+    named = re.search(r'(?m)(?:^#path.|"(?:_path|@stream)": ?")(\w+)', "".join(file.head[:10]))
+    log = f"Zeek's {named[1]} log" if named else "a Zeek log"
+    return OtherLogError(f"{file.name}: is {log}, and not a conn, dns, ssl or http log.")
 
 
 def read(db: DuckDBPyConnection, file: StagedFile) -> RawTable:
@@ -65,7 +67,7 @@ def read(db: DuckDBPyConnection, file: StagedFile) -> RawTable:
     fields, has_escapes = _fields(file, separator)
     joined = fields[-1].split(_LABEL_GAP)
     if not (form := match([*fields[:-1], *joined], flows.ZEEK_FORMATS)):
-        raise other_log(file.name)
+        raise other_log(file)
     dialect = Dialect(separator, quote="", comment="#", is_lenient=True)
     table, columns, bad_rows = spool_rows(db, file, dialect, len(fields), skip)
     cells = dict(zip(fields[:-1], columns, strict=False))
@@ -132,7 +134,7 @@ def read_json(
         if form := match(list(leaves), flows.ZEEK_FORMATS):
             logs.setdefault(id(form), (form, []))[1].append(structure)
     if not logs:
-        raise other_log(file.name)
+        raise other_log(file)
     tables, ((records,),) = [], db.execute(f"SELECT count(*) FROM {table}").fetchall()
     for number, (form, structures) in enumerate(logs.values()):
         own = table
