@@ -24,6 +24,8 @@ from tests import graphs
 
 IMAGE = "neo4j:5.26-community"
 PROCESS = [sys.executable, "-m", "graphwarden"]
+# Each test changes a small database's statistics enough to have every query planned again.
+FEW_REPLANS = Stack(settings={"dbms.cypher.min_replan_interval": "5m"})
 NEO4J_2026 = Stack(
     Path(__file__).with_name("neo4j-2026.lock"),
     "org.neo4j.server.Neo4jCommunity",
@@ -62,7 +64,7 @@ def docker_answers():
 def address(away_from_the_users_servers, pytestconfig):
     newer = pytestconfig.getoption("--neo4j-2026")
     if newer or not docker_answers():
-        server = EmbeddedServer(stack=NEO4J_2026 if newer else None)
+        server = EmbeddedServer(stack=NEO4J_2026 if newer else FEW_REPLANS)
         server.start()
         yield server.address()
         return

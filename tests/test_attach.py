@@ -206,6 +206,7 @@ def test_later_changes_and_verdicts_are_picked_up(bank, attach, train, cypher, c
     assert pull(client, datasets.require(client, name)).graph.entities.label[:2].tolist() == [0, 0]
 
 
+@pytest.mark.slow
 def test_transactions_as_nodes_with_fraud_as_a_node_label(
     bank_with_transaction_nodes, attach, train, cypher
 ):
@@ -230,6 +231,7 @@ def test_transactions_as_nodes_with_fraud_as_a_node_label(
     assert cypher(ends) == [{"ok": True}]
 
 
+@pytest.mark.slow
 def test_labels_on_transactions_score_them_or_their_payers(
     bank_with_transaction_nodes, attach, train, cypher
 ):
@@ -299,6 +301,7 @@ def test_loading_never_touches_the_users_nodes(bank, attach, load, cli, cypher, 
     assert cypher("RETURN COUNT { (:OwnNote) } AS n") == [{"n": 2}]
 
 
+@pytest.mark.slow
 def test_reports_verdicts_and_explanations_follow_a_prefix(
     attach, cypher, gw, cli, name, own, tmp_path
 ):

@@ -155,6 +155,7 @@ def test_the_next_writer_removes_an_unfinished_import(load, cli, client, name, m
     assert load(more).json["events"] == 3
 
 
+@pytest.mark.slow
 def test_a_killed_load_frees_the_lock_and_running_it_again_is_clean(
     load, client, name, file, env_file
 ):

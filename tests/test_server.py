@@ -79,6 +79,7 @@ def java_processes(server):
     ]
 
 
+@pytest.mark.slow
 def test_two_commands_share_one_server(started):
     server, outputs = started
     first, second = map(json.loads, outputs)
@@ -87,6 +88,7 @@ def test_two_commands_share_one_server(started):
     assert len(java_processes(server)) == 1
 
 
+@pytest.mark.slow
 def test_it_listens_on_loopback_only_and_keeps_its_password(server, command):
     (process,) = java_processes(server)
     listening = [c.laddr.ip for c in process.net_connections() if c.status == psutil.CONN_LISTEN]
@@ -100,6 +102,7 @@ def test_it_listens_on_loopback_only_and_keeps_its_password(server, command):
     assert not any(password in text for text in [*process.cmdline(), *logs, status.out, status.err])
 
 
+@pytest.mark.slow
 def test_telemetry_is_off_and_browser_may_call_nobody(server, command, monkeypatch):
     rows = command("query", "SHOW SETTINGS YIELD name, value", "--json").json
     settings = {row["name"]: row["value"] for row in rows}
@@ -167,6 +170,7 @@ def test_a_dump_restores_whole_and_nothing_is_replaced_unasked(server, command, 
     assert command("predict", "--dataset", "kept").code == 0
 
 
+@pytest.mark.slow
 def test_a_named_server_is_migrated_only_on_request(empty, command, file, tmp_path):
     login = ["--env-file", write_env_file(tmp_path / "env", empty.address)]
     load = ["load", file("source,target\na,b\n"), "--dataset", "d", *login]
@@ -183,12 +187,14 @@ def test_a_named_server_is_migrated_only_on_request(empty, command, file, tmp_pa
     assert command(*load).code == 0
 
 
+@pytest.mark.slow
 def test_concurrent_migrators_apply_each_migration_once(empty):
     with ThreadPoolExecutor(3) as pool:
         counts = sorted(pool.map(lambda _: len(schema.migrate(empty)), range(3)))
     assert counts == [0, 0, len(schema.migrations())]
 
 
+@pytest.mark.slow
 def test_edited_and_unknown_migrations_are_refused(empty, tmp_path):
     folder = shutil.copytree(schema.MIGRATIONS, tmp_path / "migrations")
     later = folder / "V900__later.cypher"
@@ -201,6 +207,7 @@ def test_edited_and_unknown_migrations_are_refused(empty, tmp_path):
         schema.migrate(empty, folder)
 
 
+@pytest.mark.slow
 def test_migrations_and_gds_scripts_run_unchanged_in_cypher_shell(empty, command, file):
     cypher_shell(empty.address, "".join(migration.script for migration in schema.migrations()))
     by_hand = schema_names(empty)
