@@ -63,7 +63,7 @@ def test_a_module_that_hides_one_of_ours_is_named(hiding, tmp_path):
 
 
 @pytest.mark.slow
-def test_the_notebook(public_data, address, monkeypatch, brief_link_training):
+def test_the_notebook(public_data, client, address, monkeypatch, brief_link_training):
     monkeypatch.setattr("kagglehub.dataset_download", lambda _: str(public_data / "cti-kaggle"))
     monkeypatch.setenv("NEO4J_URI", address.uri)
     monkeypatch.setenv("NEO4J_PASSWORD", address.password)
