@@ -1,6 +1,7 @@
 PYTHON ?= python$(shell cat .python-version)
 BIN := .venv/bin
-QUERY_TESTS := features load identity take_back pull text reports
+QUERY_TESTS := cypher gds_pipelines/test_features.py gnn/store \
+  loader/test_load.py loader/test_identity.py loader/test_take_back.py
 
 .PHONY: demo test test-all lint install
 
@@ -12,9 +13,9 @@ test: install
 
 test-all: install
 	$(BIN)/python -m pytest --numprocesses 2 --dist worksteal
-	$(BIN)/python -m pytest --neo4j-2026 $(QUERY_TESTS:%=tests/test_%.py) \
-	  tests/test_service.py::test_refusals_an_outage_and_its_end \
-	  tests/test_attach.py::test_names_in_use_are_refused_and_a_prefix_avoids_them
+	$(BIN)/python -m pytest --neo4j-2026 $(QUERY_TESTS:%=tests/%) \
+	  tests/graphwarden/test_service.py::test_refusals_an_outage_and_its_end \
+	  tests/loader/test_attach.py::test_names_in_use_are_refused_and_a_prefix_avoids_them
 
 lint: install
 	$(BIN)/ruff check .

@@ -1,7 +1,6 @@
 """The `:Dataset` node: the mapping through which every step after loading reads the graph."""
 
 import json
-import secrets
 from dataclasses import asdict, dataclass, field
 from typing import Any, Literal, NamedTuple
 
@@ -158,11 +157,6 @@ def require_unused(client: Client, name: str, prefix: str = "") -> None:
     """A new dataset must not take in nodes of the user's that happen to carry its name."""
     if not prefix and client.read(query("dataset/foreign"), name=name):
         raise InputError(f"Nodes that are not ours have `dataset: {name!r}`. Use another name.")
-
-
-def new_id() -> str:
-    """Return an id for an import or a run, short enough for Neo4j to store inline."""
-    return secrets.token_hex(6)
 
 
 def _camel_case(name: str) -> str:

@@ -1,1 +1,1 @@
-"""Arrays in, predictions out. Only `pull` and `publish` reach the database."""
+"""Arrays in, predictions out. `workflow` is the place to start reading."""

@@ -9,17 +9,16 @@ from typing import TYPE_CHECKING, Any, Self
 
 import pandas as pd
 
-from cypher import dataset as datasets
 from cypher import reporting
-from cypher.client import Address, Client, Limits, Row
+from cypher.client import Address, Limits, Row
 from cypher.errors import GraphwardenError, InputError
 from cypher.temporary import remove_abandoned, temporary_folder
-from cypher.text import query
-from gnn.options import TASKS, TrainOptions
+from gnn.options import TrainOptions
+from graphwarden import verbs
 from graphwarden.connection import named_server
 from graphwarden.database import Database
 from graphwarden.failures import translated
-from graphwarden.pipeline import Pipeline, writing
+from graphwarden.verbs import Result
 from loader.options import AttachOptions, LoadOptions
 
 if TYPE_CHECKING:
@@ -30,8 +29,6 @@ __all__ = ["Graphwarden", "GraphwardenError", "InputError", "connect", "simulate
 
 type Table = pd.DataFrame | str | os.PathLike[str]
 Tables = Table | list[Table] | None
-Result = dict[str, Any]
-_ENTITIES_PER_PAGE = 20_000
 
 
 def connect(
@@ -74,10 +71,6 @@ class Graphwarden:
         self._connected.follow_restart()
         return self._connected
 
-    @property
-    def _client(self) -> Client:
-        return self._database.client
-
     def __enter__(self) -> Self:
         return self
 
@@ -89,45 +82,53 @@ class Graphwarden:
 
     @translated()
     def demo(self, **options: Any) -> Result:
-        from graphwarden.demo import demo
-
         if not (self._is_named or self._database.embedded):
             raise InputError("The demo goes to your server only if connect() is given its address.")
-        return demo(self._database, _options(TrainOptions, options))
+        return verbs.demo(self._database, _options(TrainOptions, options))
 
+    @translated()
     def load(
-        self, events: Tables = None, *, dataset: str, nodes: Tables = None, **options: Any
+        self,
+        events: Tables = None,
+        *,
+        dataset: str,
+        nodes: Tables = None,
+        dry_run: bool = False,
+        **options: Any,
     ) -> Result:
-        said = _options(LoadOptions, options)
-        with _as_files(events, nodes) as (files, tables), self._writing(dataset) as pipeline:
-            return pipeline.load(files, tables, said)
+        loading = _options(LoadOptions, options)
+        with _as_files(events, nodes) as (files, tables):
+            return verbs.load(self._database, dataset, files, tables, loading, dry_run=dry_run)
 
+    @translated()
     def run(
         self, events: Tables = None, *, dataset: str, nodes: Tables = None, **options: Any
     ) -> Result:
-        reading = {
-            own.name: options.pop(own.name) for own in fields(LoadOptions) if own.name in options
-        }
-        said, training = _options(LoadOptions, reading), _options(TrainOptions, options)
-        with _as_files(events, nodes) as (files, tables), self._writing(dataset) as pipeline:
-            return pipeline.run(files, tables, said, training)
+        names = options.keys() & {field.name for field in fields(LoadOptions)}
+        loading = _options(LoadOptions, {name: options.pop(name) for name in names})
+        training = _options(TrainOptions, options)
+        with _as_files(events, nodes) as (files, tables):
+            return verbs.run(self._database, dataset, files, tables, loading, training)
 
-    def attach(self, dataset: str, **options: Any) -> Result:
-        with self._writing(dataset) as pipeline:
-            return pipeline.attach(_options(AttachOptions, options))
+    @translated()
+    def attach(
+        self, dataset: str | None = None, *, dry_run: bool = False, **options: Any
+    ) -> Result:
+        """With no options, list what the database holds."""
+        attaching = _options(AttachOptions, options)
+        return verbs.attach(self._database, dataset, attaching, dry_run=dry_run)
 
+    @translated()
     def features(
         self, dataset: str, algorithms: list[str] | None = None, concurrency: int | None = None
     ) -> Result:
-        with self._writing(dataset) as pipeline:
-            return pipeline.features(algorithms, concurrency)
+        return verbs.features(self._database, dataset, algorithms, concurrency)
 
+    @translated()
     def train(self, task: str, dataset: str, **options: Any) -> Result:
-        if task not in TASKS:
-            raise InputError(f"There is no task {task!r}. Choose from {', '.join(TASKS)}.")
-        with self._writing(dataset) as pipeline:
-            return pipeline.train(task, _options(TrainOptions, options))
+        return verbs.train(self._database, dataset, task, _options(TrainOptions, options))
 
+    @translated()
     def predict(
         self,
         dataset: str,
@@ -138,18 +139,15 @@ class Graphwarden:
         budget: int | None = None,
     ) -> Result:
         """`origin` is the command's --from."""
-        with self._writing(dataset) as pipeline:
-            return pipeline.predict(origin, run, device, budget)
+        return verbs.predict(self._database, dataset, origin, run, device, budget)
 
     @translated()
     def explain(
         self, entity: str | int, target: str | int | None = None, *, dataset: str
     ) -> Result:
-        from graphwarden.explaining import explain
+        return verbs.explain(self._database, dataset, str(entity), _text(target))
 
-        own = datasets.require(self._client, dataset)
-        return explain(self._client, own, str(entity), None if target is None else str(target))
-
+    @translated()
     def label(
         self,
         entity: Table | int,
@@ -158,17 +156,15 @@ class Graphwarden:
         dataset: str,
         by: str | None = None,
         note: str | None = None,
+        encoding: str | None = None,
     ) -> Result:
         """Record one verdict, or a table with the columns entityId and verdict."""
-        from loader.verdicts import Verdict, read
-
-        if verdict is None:
-            with _as_files(entity) as ((path,),):
-                verdicts = read(path, None)
-        else:
-            verdicts = [Verdict(str(entity), verdict)]
-        with self._writing(dataset) as pipeline:
-            return pipeline.label(verdicts, by, note)
+        details = {"by": by, "note": note, "encoding": encoding}
+        if not isinstance(entity, pd.DataFrame):
+            subject = Path(entity) if isinstance(entity, os.PathLike) else str(entity)
+            return verbs.label(self._database, dataset, subject, verdict, **details)
+        with _as_files(entity) as ((path,),):
+            return verbs.label(self._database, dataset, path, None, **details)
 
     @translated()
     def report(
@@ -179,19 +175,15 @@ class Graphwarden:
         id: str | int | None = None,
         limit: int = reporting.USUAL_LIMIT,
     ) -> pd.DataFrame:
-        return _frame(self._database.report(name, dataset, None if id is None else str(id), limit))
+        return _frame(self._database.report(name, dataset, _text(id), limit))
 
     @translated()
     def html(self, path: str | os.PathLike[str], dataset: str) -> Result:
-        from graphwarden.analysts.page import write_page
-
-        return write_page(self._database, dataset, Path(path))
+        return verbs.html(self._database, dataset, Path(path))
 
     @translated()
     def export(self, folder: str | os.PathLike[str], dataset: str) -> Result:
-        from graphwarden.analysts.export import export
-
-        return export(self._client, dataset, Path(folder))
+        return verbs.export(self._database, dataset, Path(folder))
 
     @translated()
     def query(self, cypher: str, /, *, write: bool = False, **parameters: Any) -> pd.DataFrame:
@@ -206,53 +198,40 @@ class Graphwarden:
         return self._database.status()
 
     @translated()
-    def migrate(self) -> Result:
-        return self._database.migrate()
+    def migrate(self, *, dry_run: bool = False) -> Result:
+        return self._database.migrate(dry_run=dry_run)
 
     @translated()
     def imports(self, dataset: str) -> pd.DataFrame:
         return _frame(self._database.imports(dataset))
 
+    @translated()
     def drop(self, dataset: str, *, before: object = None, import_id: str | None = None) -> Result:
         """It does not ask first. `import_id` is the command's --import."""
-        with self._writing(dataset, recover=(before, import_id) != (None, None)) as pipeline:
-            return pipeline.drop(None if before is None else str(before), import_id)
+        return verbs.drop(self._database, dataset, _text(before), import_id)
 
     @translated()
     def entities(self, dataset: str) -> pd.DataFrame:
         """Return every entity's properties and predictions, by entityId."""
-        from cypher.paging import entity_ids, in_parallel, pages
-
-        prefix = datasets.require(self._client, dataset).prefix
-        text, ids = query("pull/properties", prefix), entity_ids(self._client, dataset, prefix)
-        found = in_parallel(
-            lambda page: self._client.read(text, ids=page, dataset=dataset)[0]["rows"],
-            pages(ids, self._client.batch_size(_ENTITIES_PER_PAGE)),
-        )
-        frame = _frame([row for page in found for row in page])
-        return frame.set_index(f"{prefix}entityId").sort_index() if ids else frame
+        rows, key = verbs.entities(self._database, dataset)
+        return _frame(rows).set_index(key).sort_index() if rows else pd.DataFrame()
 
     @translated()
     def to_pyg(self, dataset: str) -> Data:
-        from gnn.pull import pull
-        from gnn.pyg import as_data
-
-        own = datasets.require(self._client, dataset)
-        return as_data(pull(self._client, own, with_event_labels=True).graph)
+        return verbs.to_pyg(self._database, dataset)
 
     def gds(self) -> GraphDataScience:
         """Return Neo4j's own GDS client on this connection, for algorithms of your choice."""
         from graphdatascience import GraphDataScience
 
-        client = self._client
+        client = self._database.client
         return GraphDataScience(
             client.driver, aura_ds=False, arrow=False, database=client.address.database
         )
 
-    @contextmanager
-    def _writing(self, dataset: str, *, recover: bool = True) -> Iterator[Pipeline]:
-        with translated(), writing(self._database, dataset, recover=recover) as pipeline:
-            yield pipeline
+
+def _text(value: object) -> str | None:
+    return None if value is None else str(value)
 
 
 def _options[Options: (AttachOptions, LoadOptions, TrainOptions)](

@@ -10,8 +10,9 @@ from pathlib import Path
 import duckdb
 
 from cypher.client import Row
-from cypher.dataset import Dataset, new_id
+from cypher.dataset import Dataset
 from cypher.errors import InputError, NothingToLoadError, OtherLogError
+from cypher.ids import new_id
 from cypher.scratch import scratch
 from loader import sources
 from loader.checking import Checker

@@ -8,8 +8,9 @@ from typing import Any
 from neo4j.exceptions import TransientError
 
 from cypher.client import Client, Row, Statement
-from cypher.dataset import Arrival, Dataset, new_id
+from cypher.dataset import Arrival, Dataset
 from cypher.errors import GraphwardenError
+from cypher.ids import new_id
 from cypher.labels import BENIGN
 from cypher.text import query
 

@@ -8,8 +8,9 @@ from typing import Any, NamedTuple
 
 from cypher import entity_names, guest
 from cypher.client import Client
-from cypher.dataset import Dataset, new_id, no_entity
+from cypher.dataset import Dataset, no_entity
 from cypher.errors import GraphwardenError, InputError
+from cypher.ids import new_id
 from cypher.labels import BENIGN, UNKNOWN
 from cypher.paging import pages
 from cypher.scratch import scratch

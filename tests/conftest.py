@@ -22,6 +22,7 @@ from graphwarden.server.embedded import EmbeddedServer
 from graphwarden.server.settings import Stack
 from tests import graphs
 
+ROOT = Path(__file__).parents[1]
 IMAGE = "neo4j:5.26-community"
 PROCESS = [sys.executable, "-m", "graphwarden"]
 # Each test changes a small database's statistics enough to have every query planned again.
@@ -46,6 +47,8 @@ def away_from_the_users_servers(tmp_path_factory):
     with pytest.MonkeyPatch.context() as patch:
         for name in [name for name in os.environ if name.startswith("NEO4J_")]:
             patch.delenv(name)
+        # Java's optimising compiler costs more than it saves, in servers that live for minutes.
+        patch.setenv("JAVA_TOOL_OPTIONS", "-XX:TieredStopAtLevel=1")
         patch.setenv("GRAPHWARDEN_HOME", str(tmp_path_factory.mktemp("home")))
         yield
         EmbeddedServer().stop()
@@ -220,7 +223,7 @@ def chromium():
 
 
 def shorten_link_training(monkeypatch):
-    from gnn.forecasting import next_event, ranking
+    from gnn.links import tuning
 
-    for module, name in ((next_event, "_SCHEDULE"), (ranking, "_SCHEDULE"), (ranking, "_REFIT")):
-        monkeypatch.setattr(module, name, replace(getattr(module, name), steps=8))
+    for name in ("NEXT_EVENT_SCHEDULE", "RANKING_SCHEDULE", "REFIT_SCHEDULE"):
+        monkeypatch.setattr(tuning, name, replace(getattr(tuning, name), steps=8))

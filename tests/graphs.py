@@ -4,12 +4,8 @@ from dataclasses import replace
 
 import numpy as np
 import pandas as pd
-import torch
 
 from gnn.graph import Categorical, Columns, Entities, Events, Graph
-from gnn.options import TrainOptions
-
-CPU, USUAL = torch.device("cpu"), TrainOptions(limit=0)
 
 
 def entities(client, dataset):
@@ -166,3 +162,16 @@ def office_day(day):
     hosts, sites = random.integers(1, [[31], [21]], (2, 600)).astype(str)
     time = day * 86_400 + random.uniform(0, 8 * 3600, 600).round(3)
     return flows(np.char.add("10.0.0.", hosts), np.char.add("203.0.113.", sites), time, 443)
+
+
+def small_graph():
+    time = np.array([1.0, 2, 2, 6])
+    columns = Columns(
+        {"amount": np.array([10, 30, 5, np.nan])},
+        {"channel": Categorical(np.array([0, 1, 0, 0]), ("web", "app"))},
+    )
+    events = Events(
+        np.array([0, 0, 1, 0]), np.array([1, 1, 0, 2]), time, time, columns, np.array([0, 0, -1, 1])
+    )
+    label, derived = np.array([1, -1, 1]), np.array([True, False, False])
+    return Graph(Entities(np.array(list("abc")), label, label_from_events=derived), events)

@@ -1,1 +1,1 @@
-"""The parts of the anomaly task: evidence, the temporal network and incidents."""
+"""Attacks without labels: defenders' evidence, or a temporal network, in windows of time."""

@@ -2,10 +2,11 @@
 
 A signal's rows name an `entity`, perhaps a `partner` and `port`, the `windows` and entities
 `involved`, and a `weight` that is roughly a count of events beyond the expected. From the `needed`
-weight, a row is worth an incident. No number here was fitted to labels.
+weight, a row is worth an incident.
 """
 
 import re
+from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
@@ -13,57 +14,55 @@ import duckdb
 import numpy as np
 
 from cypher.scratch import scratch
-from gnn.anomalies import flows
-from gnn.anomalies.findings import FARTHEST_WINDOW, Detection, Finding, Windows
+from gnn.anomalies import flows, tuning
+from gnn.anomalies.findings import Detection, Finding
 from gnn.anomalies.flow_reasons import REASONS, FlowReasons
 from gnn.anomalies.scope import Scope
+from gnn.anomalies.windows import FARTHEST_WINDOW, Windows
 from gnn.graph import Graph
 
 _SQL = Path(__file__).with_name("signals")
 _SURPRISE = "CREATE MACRO surprise(x, m) AS if(x > m, x * ln(greatest(x, m) / m) - (x - m), 0)"
 
-# `surge` only adds to the score.
 _SIGNALS = ("scan", "probe", "unanswered", "hammering", "surge", "beacon", "lateral", "upload")
+_STRENGTHS = """SELECT entity, w, ln(1 + max(weight)) AS strength
+    FROM (SELECT entity, unnest(windows) AS w, weight FROM found) GROUP BY ALL"""
 
 
 def detect(graph: Graph, windows: Windows, scope: Scope) -> Detection:
-    """A window's score is the sum over signals of log(1 + the greatest weight)."""
+    """Run each signal. A window's score is the sum over them of log(1 + the greatest weight)."""
     score, findings = np.zeros(len(windows.entity)), []
     # One thread adds in one order, so that the same events give the same scores.
     with scratch("Looking for signals", "3GB", threads=1) as (db, _):
         db.execute(_SURPRISE)
         db.register("events", events := flows.table(graph, scope))
-        starters = np.unique(events["source"].to_numpy())
-        settings = {
+        settings = tuning.FLOW_SETTINGS | {
             "origin": windows.origin,
             "window": windows.length,
             "windows": windows.count,
             "farthest": FARTHEST_WINDOW,
-            "hosts": int(scope.is_internal[starters].sum()),
+            "hosts": int(scope.is_internal[np.unique(events["source"].to_numpy())].sum()),
             "allInternal": bool(scope.is_internal.all()),
         }
-
-        def run(name: str, before: str = "") -> None:
-            text = (_SQL / f"{name}.sql").read_text("utf-8")
-            db.execute(
-                before + text,
-                {k: v for k, v in settings.items() if k in re.findall(r"\$(\w+)", text)},
-            )
-
-        run("_flows")
+        _create(db, "flows", "_flows", settings)
         for signal in _SIGNALS:
-            run(signal, "CREATE OR REPLACE TABLE found AS ")
-            weights = db.execute(
-                """SELECT entity, w, ln(1 + max(weight)) AS strength
-                FROM (SELECT entity, unnest(windows) AS w, weight FROM found) GROUP BY ALL"""
-            ).fetchnumpy()
-            entity, index, strength = map(np.asarray, weights.values())
+            _create(db, "found", signal, settings | {"needed": tuning.NEEDED[signal]})
             if signal != "hammering":  # `surge` has counted the same flows
+                entity, index, strength = map(np.asarray, db.sql(_STRENGTHS).fetchnumpy().values())
                 score[windows.rows(entity, index)] += strength
             rows = db.sql("FROM found WHERE weight >= needed").to_arrow_table().to_pylist()
             usual = _usual_partners(db) if signal == "scan" and rows else {}
             findings += [_finding(graph, signal, row, usual) for row in rows]
     return Detection(score, findings, dict.fromkeys(REASONS, FlowReasons(graph, events, findings)))
+
+
+def _create(
+    db: duckdb.DuckDBPyConnection, table: str, name: str, settings: Mapping[str, float]
+) -> None:
+    """Make a table of a query in `signals/`, with the settings that it names."""
+    text = (_SQL / f"{name}.sql").read_text("utf-8")
+    used = {key: settings[key] for key in re.findall(r"\$(\w+)", text)}
+    db.execute(f"CREATE OR REPLACE TABLE {table} AS {text}", used)
 
 
 def _usual_partners(db: duckdb.DuckDBPyConnection) -> dict[int, float]:

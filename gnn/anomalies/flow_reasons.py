@@ -6,11 +6,11 @@ from dataclasses import dataclass
 import numpy as np
 import pyarrow as pa
 
-from gnn.anomalies.findings import Finding, Period, RowsByEntity
-from gnn.graph import Array, Graph
-from gnn.wording import duration
-
-_SAME_CALL = 3  # flows that start within it are one call, as in `beacon.sql`
+from gnn.anomalies import tuning
+from gnn.anomalies.findings import Finding, Interval, RowsByEntity
+from gnn.graph import Graph
+from gnn.support.arrays import Array
+from gnn.support.wording import duration
 
 
 @dataclass(frozen=True)
@@ -35,7 +35,7 @@ class FlowReasons:
         blamed = table.select(names).take(self._rows.kept)
         self._flows = {name: blamed[name].to_numpy() for name in names}
 
-    def __call__(self, findings: list[Finding], period: Period) -> str:
+    def __call__(self, findings: list[Finding], period: Interval) -> str:
         leading = findings[0]
         span = self._rows.during(leading.entity, period)
         flows = {name: values[span] for name, values in self._flows.items()}
@@ -110,7 +110,7 @@ def _beacon(subject: _Subject) -> str:
     flows = subject.flows
     by_port = np.argsort(flows["port"], kind="stable")  # each port has its own timer
     gaps = np.diff(flows["time"][by_port])[np.diff(flows["port"][by_port]) == 0]
-    gaps = gaps[gaps >= _SAME_CALL]
+    gaps = gaps[gaps >= tuning.FLOW_SETTINGS["sameCallSeconds"]]
     every = float(np.median(gaps))
     return (
         f"called {subject.name}{subject.on_port} {len(by_port):,} times, about every "

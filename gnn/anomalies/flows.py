@@ -5,12 +5,13 @@ import re
 import numpy as np
 import pyarrow as pa
 
+from gnn.anomalies import tuning
 from gnn.anomalies.scope import Scope
-from gnn.graph import Array, Graph
+from gnn.graph import Graph
+from gnn.support.arrays import Array
 
 _ZEEK_FAILURES = ["S0", "REJ", "RSTOS0", "SH"]
 _ARGUS_FAILURE = re.compile("S_RA?")
-_LEAST_ANSWERED = 0.01  # below it, the sensor logs each direction apart
 
 # The signals that find less or nothing without a role.
 _FLOW_SIGNALS = {
@@ -125,7 +126,7 @@ def _failed(graph: Graph, received: Array) -> Array:
     for role in ("sent", "received", "replyPackets"):
         for column in graph.role_numbers(role):
             of_sensor = undecided & ~np.isnan(column)
-            if (is_answered & of_sensor).sum() > _LEAST_ANSWERED * of_sensor.sum():
+            if (is_answered & of_sensor).sum() > tuning.LEAST_ANSWERED * of_sensor.sum():
                 failed |= of_sensor & ~is_answered
             undecided &= ~of_sensor
     for state in graph.role_categories("tcpState"):

@@ -1,21 +1,21 @@
 """From findings to a short list of incidents that keep their identity from run to run."""
 
-from collections import Counter, defaultdict
-from collections.abc import Callable, Iterator, Mapping
+import hashlib
+import json
+from collections import defaultdict
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
 from math import ceil, fsum
 from typing import NamedTuple
 
 import numpy as np
 
-from gnn.anomalies.findings import Finding, Period, Reason
-from gnn.predictions import Anomalies
-
-USUAL_BUDGET = 20
+from gnn.anomalies import tuning
+from gnn.anomalies.findings import Finding, Interval, Reason
+from gnn.support.arrays import Array
 
 _MOST_REASONS, _MOST_INVOLVED = 5, 50
 _INVOLVED_PER_KEY = 20  # until every key has had its turn
-_EXTERNAL_SHARE = 0.25  # of the budget at most, and of their score
 
 
 @dataclass
@@ -49,7 +49,7 @@ class Incident:
         return sorted(groups.values(), key=lambda group: first[group[0].signal] != group[0].key)
 
     def reasons(self, wording: Mapping[str, Reason]) -> list[str]:
-        period = Period(self.start, self.end)
+        period = Interval(self.start, self.end)
         return [wording[group[0].signal](group, period) for group in self.by_key()[:_MOST_REASONS]]
 
     def involved(self) -> list[int]:
@@ -62,6 +62,11 @@ class Incident:
         others = (entity for most in turns for group in partners for entity in group[:most])
         return list(dict.fromkeys([self.entity, *others]))[: 1 + _MOST_INVOLVED]
 
+    def fingerprint(self, keys: Array) -> int:
+        """Return a number that changes when the incident gains a signal or its period changes."""
+        facts = [keys[self.entity], sorted(self.keys), self.start, self.end]
+        return int.from_bytes(hashlib.sha256(json.dumps(facts).encode()).digest()[:8], signed=True)
+
 
 class Triage(NamedTuple):
     chosen: list[Incident]  # the stored ones that have findings, and the new; the highest first
@@ -69,82 +74,97 @@ class Triage(NamedTuple):
     budget_for_all: int
 
 
-def reconcile(
-    anomalies: Anomalies,
-    stored: list[Incident],
+def grouped(findings: list[Finding], stored: list[Incident], window: float) -> list[Incident]:
+    """Put each finding into its entity's incident with the same key, a near one, or a new one."""
+    by_entity: dict[int, list[Incident]] = defaultdict(list)
+    # A closed incident takes in its own keys, and so silences them, but nothing else.
+    for incident in sorted(stored, key=lambda incident: incident.status != "closed"):
+        by_entity[incident.entity].append(incident)
+    findings = sorted(findings, key=lambda finding: (finding.start, finding.key, finding.end))
+    for finding in findings:
+        incidents = by_entity[finding.entity]
+        same = (incident for incident in incidents if finding.key in incident.keys)
+        near = (
+            incident
+            for incident in incidents
+            if incident.status != "closed"
+            and incident.start - window <= finding.end
+            and finding.start <= incident.end + window
+        )
+        if not (home := next(same, None) or next(near, None)):
+            incidents.append(home := Incident(finding.entity, finding.start, finding.end, set()))
+        home.add(finding)
+    blamed = dict.fromkeys(finding.entity for finding in findings)
+    found = [incident for entity in blamed for incident in by_entity[entity] if incident.findings]
+    for incident in found:
+        incident.fit_to_findings()
+    return found
+
+
+@dataclass
+class _Quota:
+    """The places in a list of incidents, of which outsiders may take only a share."""
+
+    size: int
+    internal: int = 0
+    external: int = 0
+
+    def has_place(self, is_internal: bool) -> bool:
+        is_in_share = is_internal or self.external < tuning.EXTERNAL_SHARE * self.size
+        return is_in_share and self.internal + self.external < self.size
+
+    def take(self, is_internal: bool) -> None:
+        self.internal += is_internal
+        self.external += not is_internal
+
+
+def within_budget(
+    incidents: list[Incident],
+    is_internal: Array,
     budget: int,
-    was_over_budget: Callable[[Incident], bool] = lambda _: False,
+    was_over_budget: Callable[[Incident], bool],
 ) -> Triage:
-    """Group the findings into incidents, and choose the new ones that the budget allows.
+    """Rank the incidents, and choose the new ones that the budget allows.
 
     One that an earlier run left out, and that has not changed, must rank among the top of all.
     So scoring the same events again adds nothing, whatever times the events have.
     """
-    incidents = [incident for incident in _grouped(anomalies, stored) if incident.findings]
-    for incident in incidents:
-        incident.fit_to_findings()
-    _rank(incidents, anomalies)
-    chosen: list[Incident] = []
-    over_budget: list[Incident] = []
-    places: Counter[tuple[bool, bool]] = Counter()
-    for incident in incidents:
-        is_ours = bool(anomalies.is_internal[incident.entity])
-
-        def has_room(only_new: bool, is_ours: bool = is_ours) -> bool:
-            outside = places[only_new, False]
-            has_share = is_ours or outside < _EXTERNAL_SHARE * budget
-            return has_share and outside + places[only_new, True] < budget
-
-        is_among_top = has_room(only_new=False)
-        places[False, is_ours] += is_among_top
+    chosen, over_budget, of_all, of_new = [], [], _Quota(budget), _Quota(budget)
+    for incident in _ranked(incidents, is_internal):
+        is_ours = bool(is_internal[incident.entity])
+        if is_among_top := of_all.has_place(is_ours):
+            of_all.take(is_ours)
         if incident.id is not None:
-            chosen += [incident] * (incident.status != "closed")
-        elif has_room(only_new=True) and (is_among_top or not was_over_budget(incident)):
-            places[True, is_ours] += 1
+            if incident.status != "closed":
+                chosen.append(incident)
+        elif of_new.has_place(is_ours) and (is_among_top or not was_over_budget(incident)):
+            of_new.take(is_ours)
             chosen.append(incident)
         else:
             over_budget.append(incident)
-    external = sum(not anomalies.is_internal[incident.entity] for incident in incidents)
-    return Triage(chosen, over_budget, max(len(incidents), ceil(external / _EXTERNAL_SHARE)))
+    external = sum(not is_internal[incident.entity] for incident in incidents)
+    return Triage(chosen, over_budget, max(len(incidents), ceil(external / tuning.EXTERNAL_SHARE)))
 
 
-def _grouped(anomalies: Anomalies, stored: list[Incident]) -> Iterator[Incident]:
-    earlier, findings = defaultdict(list), defaultdict(list)
-    for incident in stored:
-        earlier[incident.entity].append(incident)
-    for finding in sorted(anomalies.findings, key=lambda f: (f.start, f.key, f.end)):
-        findings[finding.entity].append(finding)
-    for entity, own in findings.items():
-        # A closed incident takes in its own keys, and so silences them, but nothing else.
-        incidents = sorted(earlier[entity], key=lambda incident: incident.status != "closed")
-        for finding in own:
-            same = (incident for incident in incidents if finding.key in incident.keys)
-            near = (
-                incident
-                for incident in incidents
-                if incident.status != "closed"
-                and incident.start - anomalies.window <= finding.end
-                and finding.start <= incident.end + anomalies.window
-            )
-            if not (home := next(same, None) or next(near, None)):
-                incidents.append(home := Incident(entity, finding.start, finding.end, set()))
-            home.add(finding)
-        yield from incidents
+def _ranked(incidents: list[Incident], is_internal: Array) -> list[Incident]:
+    """Score the incidents, and return ours and then the outsiders', each from the highest.
 
-
-def _rank(incidents: list[Incident], anomalies: Anomalies) -> None:
-    """The tenth of a kind says less than the first, so one common signal cannot fill the list."""
-    strongest = defaultdict(list)
+    The tenth of a signal says less than the first, so one common signal cannot fill the list.
+    """
+    by_signal = defaultdict(list)
     for place, incident in enumerate(incidents):
         incident.findings.sort(key=lambda finding: -finding.weight)
-        is_ours = bool(anomalies.is_internal[incident.entity])
+        is_ours = bool(is_internal[incident.entity])
         for signal in {finding.signal for finding in incident.findings}:
             weight = sum(f.weight for f in incident.findings if f.signal == signal)
-            strongest[signal, is_ours].append((-np.log1p(weight), place))
+            by_signal[signal, is_ours].append((np.log1p(weight), place))
     parts = defaultdict(list)
-    for (_, is_ours), own in strongest.items():
-        for rank, (strength, place) in enumerate(sorted(own), 1):
-            parts[place].append(-strength / np.sqrt(rank) * (1 if is_ours else _EXTERNAL_SHARE))
+    for (_, is_ours), strengths in by_signal.items():
+        strengths.sort(key=lambda pair: -pair[0])
+        for rank, (strength, place) in enumerate(strengths, 1):
+            parts[place].append(
+                strength / np.sqrt(rank) * (1 if is_ours else tuning.EXTERNAL_SHARE)
+            )
     for place, incident in enumerate(incidents):
         incident.score = float((max(parts[place]) + fsum(parts[place])) / 2)
-    incidents.sort(key=lambda i: (not anomalies.is_internal[i.entity], -i.score, i.entity, i.start))
+    return sorted(incidents, key=lambda i: (not is_internal[i.entity], -i.score, i.entity, i.start))

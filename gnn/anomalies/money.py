@@ -5,13 +5,12 @@ from collections.abc import Iterator
 import numpy as np
 from scipy import sparse
 
-from gnn.anomalies import flows
-from gnn.anomalies.findings import Detection, Finding, Period, RowsByEntity, Windows
+from gnn.anomalies import flows, tuning
+from gnn.anomalies.findings import Detection, Finding, Interval, RowsByEntity
 from gnn.anomalies.scope import Scope
-from gnn.graph import Array, Graph
-
-_BURST_NEEDED, _PASSING_NEEDED = 12, 10
-_PASSED_ON = (0.85, 1.02)
+from gnn.anomalies.windows import Windows
+from gnn.graph import Graph
+from gnn.support.arrays import Array
 
 
 def detect(graph: Graph, windows: Windows, scope: Scope) -> Detection:
@@ -40,7 +39,7 @@ class _Transfers:
         is_transfer = ~np.isnan(amount) | (not flows.has_flows(graph))
         self.time, self.amount = events.time, np.abs(np.nan_to_num(amount)).clip(max=1e100)
         if graph.undirected:
-            ends, self.rows = (np.hstack([own, own[::-1]]) for own in (ends, self.rows))
+            ends, self.rows = (np.hstack([of_side, of_side[::-1]]) for of_side in (ends, self.rows))
             self.time, self.amount = np.tile(self.time, 2), np.tile(self.amount, 2)
             is_transfer = np.tile(is_transfer, 2)
         if not (kept := flows.is_evidence(ends[0], ends[1], self.time, scope) & is_transfer).all():
@@ -61,9 +60,9 @@ class _Transfers:
         side, event = np.nonzero(
             np.isin(self.rows[sides], rows, kind="table" if len(rows) else None)
         )
-        own = self.rows[sides][side, event]
-        order = own.argsort(kind="stable")
-        groups = np.split(order, own[order].searchsorted(rows[1:]))
+        of_side = self.rows[sides][side, event]
+        order = of_side.argsort(kind="stable")
+        groups = np.split(order, of_side[order].searchsorted(rows[1:]))
         found = []
         for row, strength, habit, group in zip(rows, weight, usual.tolist(), groups, strict=False):
             times, partners = (
@@ -85,7 +84,7 @@ class _BlamedTransfers:
             rows = RowsByEntity(account, transfers.time, findings)
             self._sides.append((rows, partner[rows.kept], transfers.amount[rows.kept]))
 
-    def burst(self, findings: list[Finding], period: Period) -> str:
+    def burst(self, findings: list[Finding], period: Interval) -> str:
         leading = findings[0]
         partners = [
             partner[rows.during(leading.entity, period)] for rows, partner, _ in self._sides
@@ -93,13 +92,13 @@ class _BlamedTransfers:
         count = len(np.unique(np.concatenate(partners)))
         return f"dealt with {count:,} accounts; usually {leading.usual:,.0f} a window"
 
-    def passing(self, findings: list[Finding], period: Period) -> str:
+    def passing(self, findings: list[Finding], period: Interval) -> str:
         leading = findings[0]
         paid, received = (
             amount[rows.during(leading.entity, period)].sum() for rows, _, amount in self._sides
         )
         onward = f"passed on {paid / received:.0%} of it"
-        if paid > _PASSED_ON[1] * received:
+        if paid > tuning.PASSED_ON[1] * received:
             onward = f"paid out {paid:,.0f}"
         return f"received {received:,.0f} and {onward}; usually {leading.usual:,.0f} a window"
 
@@ -120,7 +119,7 @@ def _bursts(transfers: _Transfers) -> _Found:
         active, rows = np.flatnonzero(counts), np.flatnonzero(counts > 1)
         count, usual = counts[rows], transfers.usual(counts[active], active, rows)
         weight = _surprise(count, 2 * usual + 1)
-        due = np.flatnonzero(weight >= _BURST_NEEDED)
+        due = np.flatnonzero(weight >= tuning.NEEDED["burst"])
         sides = slice(side, side + 1)
         yield rows, weight, transfers.findings("burst", sides, rows[due], weight[due], usual[due])
 
@@ -128,31 +127,29 @@ def _bursts(transfers: _Transfers) -> _Found:
 def _passing(transfers: _Transfers) -> _Found:
     """An account passes on nearly all of an unusually large sum within a window."""
     size, amount = len(transfers.windows.entity), transfers.amount
-    paid, received = (np.bincount(own, amount, size) for own in transfers.rows)
-    rows = np.flatnonzero(
-        (paid > 0) & (paid >= _PASSED_ON[0] * received) & (paid <= _PASSED_ON[1] * received)
-    )
+    paid, received = (np.bincount(of_side, amount, size) for of_side in transfers.rows)
+    least, most = tuning.PASSED_ON
+    rows = np.flatnonzero((paid > 0) & (paid >= least * received) & (paid <= most * received))
     if not len(rows):
         return
-    count = received[rows]
-    paid += received
+    passed, turnover = received[rows], np.add(paid, received, out=paid)
     del received
-    is_active, first = np.zeros(size, bool), np.full((2, len(rows)), np.inf)
-    for own, earliest in zip(transfers.rows, first, strict=True):
-        is_active[own], among = True, np.isin(own, rows, kind="table")
-        np.minimum.at(earliest, rows.searchsorted(own[among]), transfers.time[among])
-    active = np.flatnonzero(is_active)
-    usual = transfers.usual(paid[is_active] / 2, active, rows)
-    weight = count / (usual + np.median(amount[amount > 0]))
-    weight *= (first[1] <= first[0]) & (weight > 1)
-    due = np.flatnonzero(weight >= _PASSING_NEEDED)
+    is_active, first_time = np.zeros(size, bool), np.full((2, len(rows)), np.inf)
+    for of_side, earliest in zip(transfers.rows, first_time, strict=True):
+        is_active[of_side], among = True, np.isin(of_side, rows, kind="table")
+        np.minimum.at(earliest, rows.searchsorted(of_side[among]), transfers.time[among])
+    usual = transfers.usual(turnover[is_active] / 2, np.flatnonzero(is_active), rows)
+    weight = passed / (usual + np.median(amount[amount > 0]))
+    first_paid, first_received = first_time
+    weight *= (first_received <= first_paid) & (weight > 1)
+    due = np.flatnonzero(weight >= tuning.NEEDED["passing"])
     yield rows, weight, transfers.findings("passing", slice(2), rows[due], weight[due], usual[due])
 
 
 def _surges(transfers: _Transfers) -> _Found:
     """More transfers than usual, with whomever. Like a rare amount, it only adds to the score."""
-    for own in transfers.rows:
-        counts = np.bincount(own).astype(np.int32)
+    for of_side in transfers.rows:
+        counts = np.bincount(of_side).astype(np.int32)
         active, rows = np.flatnonzero(counts), np.flatnonzero(counts > 1)
         yield rows, _surprise(counts[rows], transfers.usual(counts[active], active, rows) + 1), []
 
@@ -164,6 +161,6 @@ def _rare_amounts(transfers: _Transfers) -> _Found:
         return
     weight = ((size - size.mean()) / size.std()) ** 2 / 2
     greatest = np.zeros(len(transfers.windows.entity), np.float32)
-    for own in transfers.rows:
-        np.maximum.at(greatest, own, weight)
+    for of_side in transfers.rows:
+        np.maximum.at(greatest, of_side, weight)
     yield np.arange(len(greatest), dtype=np.int32), greatest, []

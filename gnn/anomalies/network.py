@@ -1,25 +1,27 @@
 """The temporal network as a detector: what it cannot reconstruct is unusual."""
 
 from collections.abc import Iterator
-from dataclasses import replace
 from itertools import cycle, pairwise
-from typing import Any
 
 import numpy as np
 import torch
 from torch import Tensor
 from torch.nn.functional import dropout, softplus
 
-from gnn import training
-from gnn.anomalies.activity import COUNTS, activity
-from gnn.anomalies.findings import Detection, Finding, Period, RowsByEntity, Windows, event_times
-from gnn.graph import Array, Graph, adjacency
+from gnn.anomalies import tuning
+from gnn.anomalies.findings import Detection, Finding, Interval, RowsByEntity
+from gnn.anomalies.inputs import COUNTS, activity, activity_columns
+from gnn.anomalies.model import NetworkDetector
+from gnn.anomalies.windows import Windows, event_times
+from gnn.evaluation.reports import Curve
+from gnn.graph import Graph, adjacency
 from gnn.layers.gconv_gru import CHANNELS, GConvGRU
-from gnn.wording import counted
+from gnn.learning import loop
+from gnn.learning.loop import Schedule
+from gnn.support.arrays import Array
+from gnn.support.wording import counted
 
-_SCHEDULE = training.Schedule(checks=10, steps=20, learning_rate=0.01, decays=True)
-_ROWS_PER_CHECK = 60_000  # large windows get fewer steps
-_USUAL, _TIMES_USUAL = 0.99, 8  # an incident's error is many times what nearly all stay under
+_ROWS_PER_CHECK, _LEAST_STEPS = 60_000, 4  # large windows get fewer steps
 _MOST_INVOLVED = 50
 
 
@@ -39,7 +41,7 @@ class _Sequence:
             self._state.zero_()
         owner, partner = self.links[span].nonzero()
         edges = torch.as_tensor(np.stack([partner - span.start, owner])).to(self._entity)
-        x = dropout(self.x[span], 0.2, network.training)  # so that it draws on memory and partners
+        x = dropout(self.x[span], tuning.INPUT_DROPOUT, network.training)
         state: Tensor = network(x, edges, self._state[self._entity[span]])
         self._state[self._entity[span]] = state.detach()
         return state, edges
@@ -48,50 +50,49 @@ class _Sequence:
     def errors(self, network: GConvGRU) -> Iterator[tuple[Array, Array]]:
         """Yield each window's errors, and the input that each row recalls worst."""
         for span in self.spans:
-            inputs, embedding = network.errors(self.x[span], self.step(network, span)[0])
-            yield (inputs.mean(1) + embedding).cpu().numpy(), inputs.argmax(1).cpu().numpy()
+            state, _ = self.step(network, span)
+            of_inputs, of_states = network.reconstruction_errors(self.x[span], state)
+            yield (of_inputs.mean(1) + of_states).cpu().numpy(), of_inputs.argmax(1).cpu().numpy()
 
 
-def fit(
-    graph: Graph, windows: Windows, device: torch.device
-) -> tuple[dict[str, Any], dict[str, Array], training.Curve]:
-    settings: dict[str, Any] = {}
-    x = activity(graph, windows, settings)[0]
-    arrays = {"centre": x.mean(0), "scale": 1 / (x.std(0) + 0.1)}
-    sequence = _Sequence(windows, (x - arrays["centre"]) * arrays["scale"], device)
+def fit(graph: Graph, windows: Windows, device: torch.device) -> tuple[NetworkDetector, Curve]:
+    """Train the network to reconstruct each window's activity, a window a step."""
+    columns = activity_columns(graph)
+    x = activity(graph, windows, columns)
+    centre, scale = x.mean(0), 1 / (x.std(0) + 0.1)
+    sequence = _Sequence(windows, (x - centre) * scale, device)
     network, upcoming = GConvGRU(x.shape[1]).to(device), cycle(sequence.spans)
 
     def loss() -> Tensor:
         state, edges = sequence.step(network, span := next(upcoming))
-        inputs, embedding = network.errors(sequence.x[span], state)
-        # Partners should lie closer together than strangers.
-        own, partner = (state.index_select(0, end) for end in edges)
+        of_inputs, of_states = network.reconstruction_errors(sequence.x[span], state)
+        entity, partner = (state.index_select(0, end) for end in edges)
         stranger = state.index_select(0, torch.randint_like(edges[0], len(state)))
-        links = softplus((own * (stranger - partner)).sum(1)).mean()
-        return inputs.mean() + embedding.mean() + 0.1 * links
+        of_links = softplus((entity * (stranger - partner)).sum(1)).mean()
+        return of_inputs.mean() + of_states.mean() + tuning.LINK_LOSS_WEIGHT * of_links
 
-    steps = np.clip(_ROWS_PER_CHECK * len(sequence.spans) // len(x), 4, _SCHEDULE.steps)
-    schedule = replace(_SCHEDULE, steps=int(steps))
-    curve = training.fit(network, loss, schedule)
+    steps = _ROWS_PER_CHECK * len(sequence.spans) // len(x)
+    steps = min(max(steps, _LEAST_STEPS), tuning.SCHEDULE_STEPS)
+    schedule = Schedule(tuning.SCHEDULE_CHECKS, steps, tuning.LEARNING_RATE, decays=True)
+    curve = loop.fit(network, loss, schedule)
     errors = np.concatenate([error for error, _ in sequence.errors(network)])
-    settings["usualError"] = max(float(np.quantile(errors, _USUAL)), 1e-3)
-    return settings, arrays | training.weights_of(network), curve
+    usual = max(float(np.quantile(errors, tuning.USUAL_ERROR_QUANTILE)), 1e-3)
+    return NetworkDetector(
+        columns=columns, centre=centre, scale=scale, weights=network.weights(), usual_error=usual
+    ), curve
 
 
 def detect(
-    graph: Graph,
-    windows: Windows,
-    settings: dict[str, Any],
-    arrays: dict[str, Array],
-    device: torch.device,
+    model: NetworkDetector, graph: Graph, windows: Windows, device: torch.device
 ) -> Detection:
-    x, names = activity(graph, windows, settings)
-    sequence = _Sequence(windows, (x - arrays["centre"]) * arrays["scale"], device)
-    network = GConvGRU(x.shape[1]).to(device)
-    training.restore(network, arrays)
+    """Score each window by its reconstruction error, as a multiple of the usual one."""
+    x = activity(graph, windows, model.columns)
+    names = [*COUNTS, *model.columns.event_columns, *model.columns.entity_columns]
+    sequence = _Sequence(windows, (x - model.centre) * model.scale, device)
+    network = GConvGRU.from_weights(model.weights).to(device)
     errors, worst = map(np.concatenate, zip(*sequence.errors(network), strict=True))
-    times = errors / settings["usualError"]
-    rows = np.flatnonzero(times >= _TIMES_USUAL)
+    times = errors / model.usual_error
+    rows = np.flatnonzero(times >= tuning.NEEDED["unusual"])
     findings = [
         Finding(
             int(windows.entity[row]),
@@ -108,7 +109,7 @@ def detect(
     return Detection(np.log1p(times), findings, {"unusual": reason})
 
 
-def _periods(graph: Graph, windows: Windows, rows: Array) -> list[Period]:
+def _periods(graph: Graph, windows: Windows, rows: Array) -> list[Interval]:
     """Return the times of the first and the last event in each of these rows of the windows."""
     is_wanted = np.zeros(len(windows.entity), bool)
     is_wanted[rows] = True
@@ -117,7 +118,7 @@ def _periods(graph: Graph, windows: Windows, rows: Array) -> list[Period]:
     start, end = np.full(len(rows), np.inf), np.full(len(rows), -np.inf)
     np.minimum.at(start, place, time)
     np.maximum.at(end, place, time)
-    return list(map(Period, start.tolist(), end.tolist(), strict=True))
+    return list(map(Interval, start.tolist(), end.tolist(), strict=True))
 
 
 class _Reason:
@@ -131,7 +132,7 @@ class _Reason:
         self._started, self._received = (RowsByEntity(e, time, findings) for e in (source, target))
         self._targets, self._sources = target[self._started.kept], source[self._received.kept]
 
-    def __call__(self, findings: list[Finding], period: Period) -> str:
+    def __call__(self, findings: list[Finding], period: Interval) -> str:
         entity, feature = findings[0].entity, findings[0].feature
         name = self._names[feature]
         if feature >= len(COUNTS):

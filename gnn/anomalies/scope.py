@@ -8,13 +8,14 @@ from ipaddress import IPv4Network, IPv6Network, ip_address, ip_network
 import numpy as np
 
 from cypher.errors import InputError
-from gnn.graph import Array, Graph
+from gnn.anomalies import tuning
+from gnn.graph import Graph
+from gnn.support.arrays import Array
 
 _PRIVATE = ("10.0.0.0/8", "172.16.0.0/12", "192.168.0.0/16", "fc00::/7", "fe80::/10")
 _GROUPS = ("224.0.0.0/3", "ff00::/8", "0.0.0.0/32", "::/128")
 _GROUP_MAC = re.compile(r"[\da-f][13579bdf](:[\da-f]{2}){5}", re.IGNORECASE)
 _DOMAIN = re.compile(r"(\*?\.)?(([\w-]+\.)+[^\W\d][\w-]*)\.?")
-_LEAST_PRIVATE_SHARE = 0.1  # of the events. Below it, the network has public addresses
 
 
 @dataclass(frozen=True)
@@ -36,7 +37,7 @@ class Scope:
         if domains:
             names = keys if graph.entities.names is None else keys + " " + graph.entities.names
             pattern = re.compile(rf"(^|[ .])({'|'.join(map(re.escape, domains))})( |$)", re.I)
-            is_allowed |= np.array([bool(pattern.search(own)) for own in names])
+            is_allowed |= np.array([bool(pattern.search(text)) for text in names])
         is_group = addresses.within(list(_GROUPS))
         is_group |= np.array([bool(_GROUP_MAC.fullmatch(key)) for key in keys])
         # Without the subnets, a .255 address that never sends is taken for a broadcast.
@@ -56,7 +57,8 @@ def _internal(graph: Graph, addresses: _Addresses, said: list[str]) -> tuple[Arr
     if inside.any():
         return inside, "the hosts that Zeek marks as local"
     inside = addresses.within(list(_PRIVATE))
-    if (inside[events.source] | inside[events.target]).sum() >= _LEAST_PRIVATE_SHARE * len(events):
+    touching = (inside[events.source] | inside[events.target]).sum()
+    if touching >= tuning.LEAST_PRIVATE_SHARE * len(events):
         return inside, "the private address ranges"
     return ~np.zeros_like(inside), "every entity"
 
@@ -73,9 +75,9 @@ class _Addresses:
     def within(self, networks: list[str], flag: str = "") -> Array:
         inside = np.zeros(len(self._number), bool)
         for network in (_network(text, flag) for text in networks):
-            own = np.flatnonzero(self._version == network.version)
+            rows = np.flatnonzero(self._version == network.version)
             first, last = int(network.network_address), int(network.broadcast_address)
-            inside[own] |= (self._number[own] >= first) & (self._number[own] <= last)
+            inside[rows] |= (self._number[rows] >= first) & (self._number[rows] <= last)
         return inside
 
 

@@ -1,1 +1,1 @@
-"""Model inputs computed from the graph arrays."""
+"""The features that two tasks or more share."""

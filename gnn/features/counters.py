@@ -11,9 +11,9 @@ from typing import NamedTuple
 import numpy as np
 from scipy import sparse
 
-from gnn.arrays import log1p_in_place, numbered, places_among, ranks, with_room
-from gnn.compiling import compiled
-from gnn.graph import Array, Events
+from gnn.graph import Events
+from gnn.support.arrays import Array, log1p_in_place, numbered, places_among, ranks, with_spare_rows
+from gnn.support.compiling import compiled
 
 SENT, RECEIVED, SENT_FIRST, RECEIVED_FIRST = range(4)  # "first": a pair's first event
 ROLES = 4
@@ -58,9 +58,9 @@ class Counters:
         entities: int,
         rates: Array,
         values: Array | None = None,
-        room: int = 0,
+        spare_events: int = 0,
     ) -> None:
-        """There is `room` to append this many events, whose ends are among the `entities`."""
+        """`spare_events` more can be appended, whose ends must be among the `entities`."""
         self._size, self.rates = entities, rates
         self._known = np.zeros(len(events)) if events.known is None else events.known
         self._forgetting = np.array(_FORGETTING, np.float32) * (events.known is not None)
@@ -69,13 +69,13 @@ class Counters:
         self._keys, pair = numbered(self._key(events.source, events.target))
         self._later_pairs: dict[int, int] = {}
         self._first_pair = entities * ROLES
-        self._first_channel = self._first_pair + len(self._keys) + room
+        self._first_channel = self._first_pair + len(self._keys) + spare_events
         touched = np.stack([events.source, events.target, self._first_pair + pair], 1, dtype="i4")
-        self.own_pair_rows = touched[:, 2]
+        self.event_pair_rows = touched[:, 2]
         del pair
         self._all_known, self._touched, self._clocks, self._values = (
-            with_room(own, room)
-            for own in (self._known, touched, self._clocks_at(self._known), values)
+            with_spare_rows(array, spare_events)
+            for array in (self._known, touched, self._clocks_at(self._known), values)
         )
         rows = self._first_channel + CHANNELS + 1  # the last row is never touched
         self._tally = Tally(
@@ -195,7 +195,10 @@ def _replay(
     counts: Array,
     means: Array,
 ) -> None:
-    """One function, as a call to a helper would cost more in reference counts than the work."""
+    """Count the events up to each query's position, then read the query's rows.
+
+    It is one function, as a call to a helper would cost more in reference counts than the work.
+    """
     (touched, clocks, values), (rates, forgetting, first_channel) = events, settings
     (total, faded, last, running), (rows, positions, moments) = tally, queries
     scales, targets = rates.shape[1], np.empty(ROLES + 2, np.int64)

@@ -3,8 +3,9 @@
 import numpy as np
 from scipy.special import ndtri
 
-from gnn.compiling import compiled, in_threads
-from gnn.graph import KIND, TYPE, Array, Categorical, Columns
+from gnn.graph import KIND, TYPE, Categorical, Columns
+from gnn.support.arrays import Array, thinned
+from gnn.support.compiling import compiled, in_threads
 
 Vocabulary = dict[str, list[str]]
 
@@ -30,10 +31,41 @@ def _common_values(column: Categorical, most: int) -> list[str]:
     return [value for _, value in ranked[:most]]
 
 
+class EncodedColumns:
+    """Columns as a matrix: numbers on a logarithmic scale, and common categories one-hot."""
+
+    def __init__(self, numbers: list[str], vocabulary: Vocabulary, columns: Columns) -> None:
+        self._numbers = [columns.numbers[name] for name in numbers]
+        self.names = list(numbers)  # of the column behind each output
+        self._categories = []
+        for name, common in vocabulary.items():
+            if column := columns.categories.get(name):
+                column = column.compacted()
+                # A port has an order as well as a name.
+                order = [int(v) if v.isdecimal() and len(v) < 9 else -1 for v in column.values]
+                place_of = {
+                    value: len(self.names) + 1 + place for place, value in enumerate(common)
+                }
+                places = np.array([place_of.get(value, -1) for value in column.values], np.int64)
+                self._categories.append((len(self.names), column.codes, np.arcsinh(order), places))
+            self.names += [name] * (1 + len(common))
+
+    def __call__(self, rows: Array) -> Array:
+        x = np.zeros((len(rows), len(self.names) + 1), np.float32)  # the last takes rare values
+        for index, values in enumerate(self._numbers):
+            # In thousandths, so that short durations stay apart.
+            scaled = 1000 * values[rows].clip(-1e30, 1e30).astype(np.float32)
+            x[:, index] = np.arcsinh(np.where(np.isnan(scaled), np.float32(-1), scaled))
+        for index, codes, order, places in self._categories:
+            x[:, index] = order[codes[rows]]
+            x[np.arange(len(rows)), places[codes[rows]]] = 1
+        return x[:, :-1]
+
+
 def fit_quantiles(x: Array) -> Array:
     """Return [columns, levels]: each column's quantiles, without its missing values."""
     quantiles = np.zeros((x.shape[1], len(_LEVELS)), np.float32)
-    for index, column in enumerate(x[:: 1 + len(x) // _FITTED_ROWS].T):
+    for index, column in enumerate(thinned(x, _FITTED_ROWS).T):
         if len(present := column[~np.isnan(column)]):
             quantiles[index] = np.quantile(present, _LEVELS, method="nearest")
     return quantiles

@@ -4,18 +4,10 @@ import warnings
 from functools import cached_property
 from typing import Any
 
-import numpy as np
 import torch
 from scipy.sparse import csr_array
 from torch import Tensor
 from torch.nn.functional import embedding_bag
-
-
-def averaging(matrix: csr_array) -> csr_array:
-    """Scale each row to sum to 1, so that a product takes the mean over its neighbours."""
-    scale = 1 / np.maximum(matrix.sum(1), 1e-30, dtype=np.float32)
-    weights = scale.repeat(np.diff(matrix.indptr)) * matrix.data
-    return csr_array((weights, matrix.indices, matrix.indptr), matrix.shape)
 
 
 class Gather:

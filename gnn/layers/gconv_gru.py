@@ -1,22 +1,30 @@
-"""GConvGRU (Seo et al., 2018), and an autoencoder on its embeddings.
-
-    z, r = sigmoid(Cheb([x, h])),  c = tanh(Cheb([x, r * h])),  h = z * h + (1 - z) * c
-
-Cheb is a Chebyshev graph convolution of order 2, so every gate hears the neighbours.
-"""
+"""A recurrent graph network, with an autoencoder on its states."""
 
 import warnings
+from typing import Self
 
 import torch
 from torch import Tensor, nn
 
+from gnn.layers.network import Network, Weights
+
 with warnings.catch_warnings(action="ignore"):  # about torch.jit, which we do not use
     from torch_geometric.nn import ChebConv
 
-CHANNELS, _CODE = 32, 6
+CHANNELS = 32
+_BOTTLENECK = 6
 
 
-class GConvGRU(nn.Module):
+class GConvGRU(Network):
+    """Gives each entity a state from its inputs, its neighbours and its past.
+
+    From "Structured Sequence Modeling with Graph Convolutional Recurrent Networks" (Seo and others,
+    2018). With Cheb a Chebyshev graph convolution of order 2:
+
+        z, r = sigmoid(Cheb([x, h]))
+        h = z * h + (1 - z) * tanh(Cheb([x, r * h]))
+    """
+
     def __init__(self, in_channels: int) -> None:
         super().__init__()
         self.gates = ChebConv(in_channels + CHANNELS, 2 * CHANNELS, K=2)
@@ -25,11 +33,15 @@ class GConvGRU(nn.Module):
         self.autoencoder = nn.Sequential(
             nn.Linear(CHANNELS, CHANNELS),
             nn.ReLU(),
-            nn.Linear(CHANNELS, _CODE),
-            nn.Linear(_CODE, CHANNELS),
+            nn.Linear(CHANNELS, _BOTTLENECK),
+            nn.Linear(_BOTTLENECK, CHANNELS),
             nn.ReLU(),
             nn.Linear(CHANNELS, CHANNELS),
         )
+
+    @classmethod
+    def shaped_like(cls, weights: Weights) -> Self:
+        return cls(len(weights["decoder.weight"]))
 
     def forward(self, x: Tensor, edge_index: Tensor, state: Tensor) -> Tensor:
         """x: [entities, in_channels]. state, and the result: [entities, CHANNELS]."""
@@ -38,12 +50,9 @@ class GConvGRU(nn.Module):
         new: Tensor = update * state + (1 - update) * candidate
         return new
 
-    def errors(self, x: Tensor, state: Tensor) -> tuple[Tensor, Tensor]:
-        """Return how badly the state recalls each input, and the autoencoder each state.
-
-        The autoencoder gets no gradient into the state, which could otherwise make itself trivial.
-        """
+    def reconstruction_errors(self, x: Tensor, state: Tensor) -> tuple[Tensor, Tensor]:
+        """Return the squared errors of the inputs [entities, in_channels] and states [entities]."""
+        of_inputs = (self.decoder(state) - x).square()
+        # With a gradient from the autoencoder, the state could make itself trivial.
         fixed = state.detach()
-        return (self.decoder(state) - x).square(), (self.autoencoder(fixed) - fixed).square().mean(
-            1
-        )
+        return of_inputs, (self.autoencoder(fixed) - fixed).square().mean(1)

@@ -1,68 +1,95 @@
 """The link network: how many partners will a source gain, and which candidates will they be?"""
 
+from typing import Self
+
 import torch
 from torch import Tensor, nn
 
+from gnn.layers.network import Network, Weights
 from gnn.layers.standardise import Standardise
 
-_CHANNELS, _MIXED = 48, 24
+_CHANNELS, _MIXED_CHANNELS = 48, 24
+_QUERY_SCALE = 0.1  # so that all sources start with nearly the same preferences
+_MOST_LOG_GAIN = 6
 
 
 class _Embedding(nn.Module):
-    """One GraphSAGE layer: an entity's running features, and at a snapshot the rest of its own and
-    its partners' mean. The snapshot's part starts at 0, so a network can learn without it first.
+    """One GraphSAGE layer over an entity's running features and, if given, its snapshot's.
+
+    The snapshot's part, which holds the partners' mean, starts at 0. So the network can learn from
+    single events first, where there is no snapshot.
     """
 
-    def __init__(self, running: int, standing: int) -> None:
+    def __init__(self, running: int, snapshot: int) -> None:
         super().__init__()
-        self.running, self.standing = nn.Linear(running, _CHANNELS), nn.Linear(standing, _CHANNELS)
-        self.scales = nn.ModuleList([Standardise(running), Standardise(standing)])
-        for weight in self.standing.parameters():
+        self.running, self.snapshot = nn.Linear(running, _CHANNELS), nn.Linear(snapshot, _CHANNELS)
+        self.running_scale, self.snapshot_scale = Standardise(running), Standardise(snapshot)
+        for weight in self.snapshot.parameters():
             nn.init.zeros_(weight)
 
     def forward(self, x: Tensor) -> Tensor:
+        """x: [..., running] or [..., running + snapshot]. Returns [..., channels]."""
         cut = self.running.in_features
-        out: Tensor = self.scales[0](x[..., :cut], self.running)
-        return out + self.scales[1](x[..., cut:], self.standing) if x.shape[-1] > cut else out
+        out: Tensor = self.running_scale(x[..., :cut], self.running)
+        return out + self.snapshot_scale(x[..., cut:], self.snapshot) if x.shape[-1] > cut else out
 
 
-class LinkRanker(nn.Module):
-    """A candidate's logit, against "any other entity", comes from both ends and the pair."""
+class LinkRanker(Network):
+    """Ranks a source's candidate targets, and predicts how many new links the source gains.
 
-    def __init__(self, running: int, standing: int, pair_channels: int) -> None:
+    The ends are embedded as in GraphSAGE (Hamilton, Ying and Leskovec, 2017), and the source
+    shifts and weighs the hidden layer, as in FiLM (Perez and others, 2018). For source s, target t:
+
+        shift_s, query_s, bias_s = W relu(source(x_s))
+        h = relu(W_pair x_st + target(x_t) + shift_s)
+        logit_st = h . (w + 0.1 query_s) + MLP(h) + bias_s
+
+    The logit is against "any other entity". The expected links from s to t are gain_s times the
+    softmax of its logits.
+    """
+
+    def __init__(self, running: int, snapshot: int, pair_channels: int) -> None:
         super().__init__()
-        self.source, self.target, self.activity = (_Embedding(running, standing) for _ in range(3))
+        self.source, self.target, self.activity = (_Embedding(running, snapshot) for _ in range(3))
         self.pair, self.pair_scale = nn.Linear(pair_channels, _CHANNELS), Standardise(pair_channels)
-        self.mix = nn.Linear(_CHANNELS, _MIXED)
-        self.taste = nn.Linear(_CHANNELS, 2 * _CHANNELS + 1)
-        self.mixed_out = nn.Linear(_MIXED, 1, bias=False)
+        self.mix = nn.Linear(_CHANNELS, _MIXED_CHANNELS)
+        self.modulation = nn.Linear(_CHANNELS, 2 * _CHANNELS + 1)
+        self.mixed_out = nn.Linear(_MIXED_CHANNELS, 1, bias=False)
         self.rate = nn.Linear(_CHANNELS, 1)
         self.out = nn.Parameter(torch.randn(_CHANNELS) / _CHANNELS)
 
+    @classmethod
+    def shaped_like(cls, weights: Weights) -> Self:
+        layers = ("source.running", "source.snapshot", "pair")
+        return cls(*(weights[f"{layer}.weight"].shape[1] for layer in layers))
+
     def standardise_by(self, x: Tensor) -> None:
-        parts = torch.tensor_split(x, [self.source.running.in_features], dim=1)
+        """Fit the scaling of the entities' features to x: [entities, running + snapshot]."""
+        running, snapshot = torch.tensor_split(x, [self.source.running.in_features], dim=1)
         for embedding in (self.source, self.target, self.activity):
-            for scale, part in zip(embedding.scales, parts, strict=True):
-                assert isinstance(scale, Standardise)
-                scale.fit(part)
+            embedding.running_scale.fit(running)
+            embedding.snapshot_scale.fit(snapshot)
 
     def log_gain(self, x: Tensor) -> Tensor:
         """x: [entities, features]. Returns the logarithm of each one's expected new links."""
         rate: Tensor = self.rate(self.activity(x).relu())
-        return rate.squeeze(-1).clamp(max=6)
+        return rate.squeeze(-1).clamp(max=_MOST_LOG_GAIN)
 
     def forward(self, source_x: Tensor, targets: Tensor, pair_x: Tensor) -> Tensor:
-        """source_x: [sources, features]. targets, from `self.target`, and pair_x:
-        [sources, candidates, channels]. Returns [sources, candidates] logits.
+        """Return [sources, candidates] logits.
+
+        source_x: [sources, features].
+        targets, from `self.target`, and pair_x: [sources, candidates, channels].
         """
-        source = self.taste(self.source(source_x).relu())[:, None]
-        shift, taste = source[..., :-1].chunk(2, dim=-1)
+        modulation = self.modulation(self.source(source_x).relu())[:, None]
+        shift, query = modulation[..., :-1].chunk(2, dim=-1)
         hidden = self.pair_scale(pair_x, self.pair).add_(targets).add_(shift).relu_()
         mixed = self.mixed_out(self.mix(hidden).relu_())
-        logits: Tensor = (hidden @ (self.out + 0.1 * taste).mT + mixed)[..., 0] + source[..., -1]
+        matched = hidden @ (self.out + _QUERY_SCALE * query).mT
+        logits: Tensor = (matched + mixed)[..., 0] + modulation[..., -1]
         return logits
 
 
-def log_shares(logits: Tensor, used: Tensor) -> Tensor:
-    """Return [sources, candidates + 1]. The last share is that of any other entity."""
-    return nn.functional.pad(logits.masked_fill(~used, -1e4), (0, 1)).log_softmax(1)
+def log_shares(logits: Tensor, is_used: Tensor) -> Tensor:
+    """Return the log softmax [sources, candidates + 1]. The last share is any other entity's."""
+    return nn.functional.pad(logits.masked_fill(~is_used, -1e4), (0, 1)).log_softmax(1)

@@ -5,6 +5,8 @@ from torch import Tensor, nn
 
 
 class Standardise(nn.Module):
+    """Applies a linear layer to (x - mean) / deviation, for x: [..., channels]."""
+
     centre: Tensor
     scale: Tensor
 

@@ -2,23 +2,21 @@
 
 import sys
 from argparse import Namespace
-from collections.abc import Iterable, Iterator
-from contextlib import closing, contextmanager
+from collections.abc import Iterable
+from contextlib import closing
 from dataclasses import fields
 from functools import partial
-from pathlib import Path
 from typing import Any
 
-from cypher import dataset as datasets
 from cypher import reporting
 from cypher.client import Limits
 from cypher.errors import InputError
 from gnn.options import TrainOptions
+from graphwarden import verbs
 from graphwarden.cli import data_summaries, explanations, summaries, task_summaries, torchrun
 from graphwarden.cli.terminal import as_csv, table
 from graphwarden.connection import named_server
 from graphwarden.database import Database, stopped_status
-from graphwarden.pipeline import Pipeline, writing
 from graphwarden.server.embedded import EmbeddedServer
 from loader.options import AttachOptions, LoadOptions
 
@@ -26,84 +24,62 @@ Outcome = tuple[Any, Iterable[str]]
 
 
 def demo(arguments: Namespace) -> Outcome:
-    from graphwarden.demo import demo
-
-    options = _train_options(arguments)
+    options = _options(TrainOptions, arguments)
     # Simulated data goes to someone's own server only when they name it in this command.
     with _database(arguments, exported=False) as database:
-        result = demo(database, options)
+        result = verbs.demo(database, options)
     return result, summaries.run(result)
 
 
 def run(arguments: Namespace) -> Outcome:
-    options = _train_options(arguments)
-    with _pipeline(arguments) as pipeline:
-        said = _options(LoadOptions, arguments)
-        result = pipeline.run(arguments.files, arguments.nodes, said, options)
+    options = _options(LoadOptions, arguments), _options(TrainOptions, arguments)
+    with _database(arguments) as database:
+        result = verbs.run(database, arguments.dataset, arguments.files, arguments.nodes, *options)
     return result, summaries.run(result)
 
 
 def load(arguments: Namespace) -> Outcome:
-    given = arguments.files, arguments.nodes, _options(LoadOptions, arguments)
-    if arguments.dry_run:
-        from loader.load import load
-
-        with _database(arguments) as database:
-            result = load(database.client, arguments.dataset, *given, dry_run=True)
-    else:
-        with _pipeline(arguments) as pipeline:
-            result = pipeline.load(*given)
+    given = arguments.dataset, arguments.files, arguments.nodes, _options(LoadOptions, arguments)
+    with _database(arguments) as database:
+        result = verbs.load(database, *given, dry_run=arguments.dry_run)
     return result, data_summaries.load(result)
 
 
 def attach(arguments: Namespace) -> Outcome:
-    from loader.attach.membership import attach
-    from loader.attach.survey import survey
-
     options = _options(AttachOptions, arguments)
-    if options == AttachOptions():
-        with _database(arguments) as database:
-            result = survey(database.client)
-        return result, data_summaries.survey(result)
-    if arguments.dataset is None:
-        raise InputError("Name the attached graph with --dataset NAME.")
-    if arguments.dry_run:
-        with _database(arguments) as database:
-            result = attach(database.client, arguments.dataset, options, dry_run=True)
-    else:
-        with _pipeline(arguments) as pipeline:
-            result = pipeline.attach(options)
-    return result, data_summaries.attach(result)
+    with _database(arguments) as database:
+        result = verbs.attach(database, arguments.dataset, options, dry_run=arguments.dry_run)
+    is_survey = "suggestion" in result
+    return result, data_summaries.survey(result) if is_survey else data_summaries.attach(result)
 
 
 def features(arguments: Namespace) -> Outcome:
-    with _pipeline(arguments) as pipeline:
-        result = pipeline.features(arguments.algorithms, arguments.concurrency)
+    with _database(arguments) as database:
+        result = verbs.features(
+            database, arguments.dataset, arguments.algorithms, arguments.concurrency
+        )
     return result, [
         f"{data_summaries.title(result)}: wrote {', '.join(result['features']) or 'nothing'}."
     ]
 
 
 def train(arguments: Namespace) -> Outcome:
-    options = _train_options(arguments)
-    with torchrun.leading(options.device), _pipeline(arguments) as pipeline:
-        result = pipeline.train(arguments.task, options)
+    options = _options(TrainOptions, arguments)
+    with torchrun.leading(options.device), _database(arguments) as database:
+        result = verbs.train(database, arguments.dataset, arguments.task, options)
     return result, task_summaries.trained(result)
 
 
 def predict(arguments: Namespace) -> Outcome:
-    options = _train_options(arguments)
-    with _pipeline(arguments) as pipeline:
-        result = pipeline.predict(arguments.origin, arguments.run, options.device, options.budget)
+    given = arguments.origin, arguments.run, arguments.device, arguments.budget
+    with _database(arguments) as database:
+        result = verbs.predict(database, arguments.dataset, *given)
     return result, task_summaries.predicted(result["tasks"])
 
 
 def explain(arguments: Namespace) -> Outcome:
-    from graphwarden.explaining import explain
-
     with _database(arguments) as database:
-        dataset = datasets.require(database.client, arguments.dataset)
-        result = explain(database.client, dataset, arguments.id, arguments.target)
+        result = verbs.explain(database, arguments.dataset, arguments.id, arguments.target)
     return result, explanations.explanation(result)
 
 
@@ -116,16 +92,11 @@ def serve(arguments: Namespace) -> Outcome:
 
 
 def label(arguments: Namespace) -> Outcome:
-    from loader.verdicts import Verdict, read
-
-    if arguments.verdict is not None:
-        verdicts = [Verdict(arguments.id, arguments.verdict)]
-    elif arguments.id == "-" or Path(arguments.id).exists():
-        verdicts = read(Path(arguments.id), arguments.encoding)
-    else:
-        raise InputError(f"{arguments.id}: no such file. After an entityId, give its verdict.")
-    with _pipeline(arguments) as pipeline:
-        result = pipeline.label(verdicts, arguments.by, arguments.note)
+    details = {name: getattr(arguments, name) for name in ("by", "note", "encoding")}
+    with _database(arguments) as database:
+        result = verbs.label(
+            database, arguments.dataset, arguments.id, arguments.verdict, **details
+        )
     return result, data_summaries.label(result)
 
 
@@ -140,9 +111,7 @@ def report(arguments: Namespace) -> Outcome:
         raise InputError("Name the dataset with --dataset NAME.")
     with _database(arguments) as database:
         if arguments.html:
-            from graphwarden.analysts.page import write_page
-
-            result = write_page(database, arguments.dataset, arguments.html)
+            result = verbs.html(database, arguments.dataset, arguments.html)
             return result, [f"Wrote {result['file']}."]
         limit = reporting.USUAL_LIMIT if arguments.limit is None else arguments.limit
         rows = database.report(arguments.name, arguments.dataset, arguments.id, limit)
@@ -152,10 +121,8 @@ def report(arguments: Namespace) -> Outcome:
 
 
 def export(arguments: Namespace) -> Outcome:
-    from graphwarden.analysts.export import export
-
     with _database(arguments) as database:
-        result = export(database.client, arguments.dataset, arguments.folder)
+        result = verbs.export(database, arguments.dataset, arguments.folder)
     return result, summaries.export(result)
 
 
@@ -181,17 +148,9 @@ def imports(arguments: Namespace) -> Outcome:
 
 
 def drop(arguments: Namespace) -> Outcome:
-    name, before, import_id = arguments.dataset, arguments.before, arguments.import_id
+    given = arguments.dataset, arguments.before, arguments.import_id
     with _database(arguments) as database:
-        datasets.require(database.client, name)
-        if before is not None:
-            _confirm(arguments, f"Delete the events of dataset {name!r} from before {before}?")
-        elif import_id is not None:
-            _confirm(arguments, f"Take import {import_id} back from dataset {name!r}?")
-        else:
-            _confirm(arguments, f"Delete dataset {name!r}, with its runs and predictions?")
-        with writing(database, name, recover=(before, import_id) != (None, None)) as pipeline:
-            result = pipeline.drop(before, import_id)
+        result = verbs.drop(database, *given, confirm=partial(_confirm, arguments))
     return result, data_summaries.drop(result)
 
 
@@ -274,20 +233,6 @@ def _embedded_only(arguments: Namespace) -> None:
             f"This works on the embedded server only, and {address.uri} is named. Use neo4j-admin "
             "there, or unset NEO4J_URI."
         )
-
-
-@contextmanager
-def _pipeline(arguments: Namespace) -> Iterator[Pipeline]:
-    with _database(arguments) as database, writing(database, arguments.dataset) as pipeline:
-        yield pipeline
-
-
-def _train_options(arguments: Namespace) -> TrainOptions:
-    if arguments.device not in (None, "cpu"):  # refuse a wrong one before anything is written
-        from gnn.training import choose_device
-
-        choose_device(arguments.device)
-    return _options(TrainOptions, arguments)
 
 
 def _options[Options: (AttachOptions, LoadOptions, TrainOptions)](

@@ -10,9 +10,6 @@ def console() -> int:
     """Run as a process of its own, which need not collect garbage while it imports or exits."""
     with interrupts.handled():
         gc.set_threshold(100_000)
-        # PyG has torch import its GPU compiler, which no command uses. Its native objects would
-        # outlive a skipped last collection, and nanobind would report each as a leak.
-        sys.modules.setdefault("triton", None)  # type: ignore[arg-type]
         code = main()
         gc.freeze()
     return code

@@ -5,7 +5,9 @@ from pathlib import Path
 from typing import Any
 
 from cypher.roles import MAIN_ROLES
-from gnn.options import DETECTORS, SPLITS, TrainOptions
+from gnn.anomalies.options import DETECTORS
+from gnn.events.options import SPLITS
+from gnn.options import TrainOptions
 from loader.options import DATE_ORDERS, DECIMAL_MARKS
 
 _LIST: dict[str, Any] = {"nargs": "+", "action": "extend", "default": []}

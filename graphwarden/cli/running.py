@@ -6,7 +6,6 @@ import os
 import signal
 import sys
 from argparse import Namespace
-from contextlib import nullcontext
 
 from cypher.errors import GraphwardenError, InputError
 from graphwarden import interrupts
@@ -47,14 +46,13 @@ def run(argv: list[str] | None) -> int:
 
 
 def _run_command(arguments: Namespace) -> int:
-    with _Hidden("numpy", "pandas", "pyarrow"):
-        from graphwarden.failures import translated
     from cypher import temporary
     from graphwarden.cli import commands
+    from graphwarden.failures import translated
 
     interrupts.before_exit(temporary.remove_in_use)
     temporary.remove_abandoned()
-    with translated(), _Hidden("pandas") if arguments.command == "load" else nullcontext():
+    with translated():
         result, lines = getattr(commands, arguments.command)(arguments)
     for line in [to_json(result)] if arguments.json else map(printable, lines):
         print(line)
@@ -64,26 +62,6 @@ def _run_command(arguments: Namespace) -> int:
     if damaged:
         return InputError.exit_code
     return GraphwardenError.exit_code if commands.has_held_model(arguments, result) else 0
-
-
-class _Hidden:
-    """Makes modules unimportable for a while.
-
-    The driver and Arrow import pandas and NumPy only to recognise their types, which takes 0.5 s.
-    """
-
-    def __init__(self, *modules: str) -> None:
-        self._modules = modules
-
-    def find_spec(self, name: str, *_: object) -> None:
-        if name in self._modules:
-            raise ModuleNotFoundError(name)
-
-    def __enter__(self) -> None:
-        sys.meta_path.insert(0, self)
-
-    def __exit__(self, *_: object) -> None:
-        sys.meta_path.remove(self)
 
 
 class _PrintableFormatter(logging.Formatter):

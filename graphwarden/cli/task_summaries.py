@@ -3,7 +3,7 @@
 from collections.abc import Iterable, Iterator
 
 from gnn.options import FIGURES
-from gnn.wording import counted, number
+from gnn.support.wording import counted, number
 from graphwarden.cli.data_summaries import Result, title
 from graphwarden.cli.terminal import table
 

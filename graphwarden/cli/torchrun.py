@@ -21,9 +21,10 @@ def is_worker(arguments: Namespace) -> bool:
 
 
 def work(device: str | None) -> int:
-    from gnn import sage_fitting, training
+    from gnn.learning.devices import choose_device
+    from gnn.nodes.network import fitting
 
-    sage_fitting.work(training.choose_device(device))
+    fitting.work(choose_device(device))
     return 0
 
 
@@ -32,9 +33,10 @@ def leading(device: str | None) -> Iterator[None]:
     if _processes() == 1:
         yield
         return
-    from gnn import distributed, training
+    from gnn.learning import distributed
+    from gnn.learning.devices import choose_device
 
-    distributed.join(training.choose_device(device))
+    distributed.join(choose_device(device))
     try:
         yield
     except InputError:

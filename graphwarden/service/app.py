@@ -14,7 +14,7 @@ from starlette.requests import ClientDisconnect
 
 from cypher.dataset import no_entity
 from cypher.errors import InputError
-from graphwarden.explaining import of_entity
+from graphwarden import verbs
 from graphwarden.service.arrivals import digest
 from graphwarden.service.bodies import Answer, Entity
 from graphwarden.service.engine import MOST_EVENTS, PATIENCE_SECONDS, Engine, Job
@@ -97,7 +97,7 @@ def build(engine: Engine) -> FastAPI:
         """The features, neighbours and events that raised the score, and a query to see them."""
         try:
             with one_at_a_time:
-                found = of_entity(available().live, id)
+                found = verbs.explain_live(available().live, id)
         except InputError as error:
             raise HTTPException(404, str(error)) from None
         return Response(to_json(found, inf_nan_mode="null"), media_type="application/json")
@@ -106,9 +106,9 @@ def build(engine: Engine) -> FastAPI:
     async def entity(id: str) -> Any:
         """The entity's present score, and the model that gave it."""
         live = available().live
-        if id not in live.place:
+        if (row := live.growing.row_of.get(id)) is None:
             raise HTTPException(404, str(no_entity(live.dataset, id)))
-        return live.describe(np.array([live.place[id]]))[0]
+        return live.describe(np.array([row]))[0]
 
     @app.get("/health")
     async def health() -> dict[str, Any]:

@@ -13,7 +13,7 @@ from pydantic import ConfigDict, PlainValidator, TypeAdapter, with_config
 from cypher.dataset import Arrival, Dataset
 from cypher.errors import InputError
 from gnn.graph import category_name
-from gnn.online.live import Live
+from gnn.live import Live
 from graphwarden.service.times import EventTimes
 from loader.ids import MAX_ID_CHARACTERS, one_spelling
 from loader.labels import interpret
@@ -40,7 +40,7 @@ class EventBodies:
     def __init__(self, live: Live) -> None:
         dataset = self.dataset = live.dataset
         options = LoadOptions().over(dataset.settings.get("load", {}))
-        times = EventTimes(live, ZoneInfo(options.timezone) if options.timezone else UTC)
+        times = EventTimes(live.growing, ZoneInfo(options.timezone) if options.timezone else UTC)
         fields: dict[str, Any] = dict.fromkeys(options.ignore, NotRequired[Any])
         fields |= dict.fromkeys(["source", "target"], _field(_key, str))
         if dataset.time_kind == "datetime":

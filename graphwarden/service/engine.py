@@ -17,7 +17,7 @@ from pydantic_core import to_json
 from cypher.client import describe
 from cypher.dataset import Arrival, Dataset
 from cypher.errors import GraphwardenError
-from gnn.online.live import Update
+from gnn.live import Update
 from graphwarden.database import Database
 from graphwarden.service.arrivals import ChangedDatasetError, adapted, earlier_digests
 from graphwarden.service.snapshots import Snapshot, Snapshots
@@ -116,7 +116,7 @@ class Engine:
     def _serve(self, jobs: list[Job]) -> None:
         """Answer the jobs, and empty the list."""
         size = sum(len(job.arrivals) for job in jobs)
-        while self.snapshot.live.fill(size) > 1:  # the fresh snapshot must come first
+        while self.snapshot.live.growing.fill(size) > 1:  # the fresh snapshot must come first
             self._start_reading()
             self._swap(required=True)
         jobs[:] = filter(None, map(self._for_present_dataset, jobs))
@@ -192,7 +192,9 @@ class Engine:
         live, now = self.snapshot.live, time.monotonic()
         # An attached graph can change without a sign, as when a property is set.
         is_old = live.dataset.attached and now > self._read_at + _ATTACHED_SECONDS
-        if (self._is_stale or is_old or live.fill() > _REFRESH_AT) and now > self._read_after:
+        if (
+            self._is_stale or is_old or live.growing.fill() > _REFRESH_AT
+        ) and now > self._read_after:
             self._start_reading()
 
     def _reconnect(self) -> None:
@@ -222,7 +224,7 @@ class Engine:
         if self._reading is None:
             stream, self._is_stale = self._stream, False
             future = _in_background(partial(self._snapshots.read, stream.import_id, stream.rows))
-            self._reading = future, len(self.snapshot.live.arrivals)
+            self._reading = future, len(self.snapshot.live.growing.arrivals)
 
     def _swap(self, *, required: bool = False) -> None:
         """Take the new snapshot, after showing it the events that came while it was read."""
@@ -230,7 +232,7 @@ class Engine:
         (future, seen), self._reading = self._reading, None
         try:
             fresh, live = future.result(), self.snapshot.live
-            backlog = adapted(live.arrivals[seen:], live.dataset, fresh.live.dataset)
+            backlog = adapted(live.growing.arrivals[seen:], live.dataset, fresh.live.dataset)
             for start in range(0, len(backlog), MOST_EVENTS):
                 fresh.live.replay(backlog[start : start + MOST_EVENTS])
         except Exception as error:
@@ -276,7 +278,7 @@ def _predictions(update: Update) -> dict[str, Any]:
     return {
         "keys": update.keys,
         "kinds": update.kinds,
-        "entityScores": [own["model"] and [own["threatScore"]] for own in update.entities],
+        "entityScores": [entity["model"] and [entity["threatScore"]] for entity in update.entities],
         "changes": [own and [own] for own in update.changes],
         "raised": [place for place, reasons in crossed if reasons is not None],
         "lowered": [place for place, reasons in crossed if reasons is None],

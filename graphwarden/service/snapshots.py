@@ -6,12 +6,9 @@ from typing import NamedTuple
 from cypher import dataset as datasets
 from cypher.errors import GraphwardenError
 from cypher.text import query
-from gnn.explain.ego import Ego
-from gnn.explain.entity import explain_entity
-from gnn.online.live import Live
+from gnn.live import Live
+from graphwarden import verbs
 from graphwarden.database import Database
-from graphwarden.explaining import read_live
-from graphwarden.pipeline import writing
 from graphwarden.service.bodies import EventBodies
 
 
@@ -60,18 +57,9 @@ class Snapshots:
         name, client = self._dataset.name, self._database.client
         self._dataset = datasets.require(client, name)
         state = self.state(import_id)
-        if self._dataset.attached:
-            with writing(self._database, name) as pipeline:
-                pipeline.current()
-        dataset = datasets.require(client, name)
-        tasks = ("nodes",) if dataset.attached else ("nodes", "events")
-        hidden = None if dataset.attached or served is None else {import_id: served}
-        live, runs = read_live(client, dataset, tasks, last_rows=hidden)
-        if runs and runs != self._rehearsed and len(live.graph.events):
-            small, self._rehearsed = live.rehearsal(), runs
-            if scorer := small.scorer_of(0):
-                from gnn.explain.proposals import importance  # PyG takes seconds to import
-
-                explain_entity(small, 0)
-                importance(scorer, Ego(small, scorer, 0))
+        last_rows = None if served is None else {import_id: served}
+        live, runs = verbs.follow(self._database, name, last_rows)
+        if runs and runs != self._rehearsed and len(live.growing.graph.events):
+            live.rehearse()
+            self._rehearsed = runs
         return Snapshot(live, runs, EventBodies(live), state)

@@ -7,7 +7,7 @@ from typing import Any
 
 from pydantic import TypeAdapter
 
-from gnn.online.live import Live
+from gnn.graph.growing import GrowingGraph
 from loader.times import EPOCH_SECONDS
 
 _EPOCH, _MICROSECOND = datetime.fromtimestamp(0, UTC), timedelta(microseconds=1)
@@ -27,10 +27,10 @@ _STEP_FACTOR = 1_000
 class EventTimes:
     """A history may be replayed, so the dataset's times count as well as the clock."""
 
-    def __init__(self, live: Live, zone: tzinfo) -> None:
-        self._live, self._zone = live, zone
+    def __init__(self, growing: GrowingGraph, zone: tzinfo) -> None:
+        self._growing, self._zone = growing, zone
         self._earliest = _USUAL_START
-        known = live.graph.events.known
+        known = growing.graph.events.known
         # Some captures count from 0. A few stray rows of 1970 do not make such a dataset.
         if known is not None and len(known) and known[len(known) // 10] < _USUAL_START:
             self._earliest = known[0] - _DAYS_BEFORE * _DAY
@@ -42,7 +42,7 @@ class EventTimes:
             raise ValueError(
                 f"{value} is long before this dataset's events, as from a clock that was not set"
             )
-        if microseconds > (max(time.time(), self._live.latest) + _DAYS_AHEAD * _DAY) * 1e6:
+        if microseconds > (max(time.time(), self._growing.latest) + _DAYS_AHEAD * _DAY) * 1e6:
             raise ValueError(
                 f"{value} is over {_DAYS_AHEAD} days in the future: check its year, its unit and "
                 "the sender's clock"
@@ -51,11 +51,11 @@ class EventTimes:
 
     def step(self, step: int | float) -> int | float:
         """One step far ahead would become the present, and fade every count for good."""
-        latest = max(self._live.latest, _STEP_FACTOR)
-        if len(self._live.graph.events) and step > _STEP_FACTOR * latest:
+        latest = max(self._growing.latest, _STEP_FACTOR)
+        if len(self._growing.graph.events) and step > _STEP_FACTOR * latest:
             raise ValueError(
-                f"this dataset's times are step numbers up to {self._live.latest:g}, and {step} is "
-                "far beyond them: check its unit"
+                f"this dataset's times are step numbers up to {self._growing.latest:g}, and "
+                f"{step} is far beyond them: check its unit"
             )
         return step
 

@@ -7,8 +7,9 @@ from dataclasses import dataclass
 from typing import Any
 
 from cypher.client import Client
-from cypher.dataset import Dataset, new_id
+from cypher.dataset import Dataset
 from cypher.guest import Guest
+from cypher.ids import new_id
 from cypher.paging import pages
 from cypher.text import query
 from loader.attach.census import Node

@@ -1,5 +1,4 @@
 -- What every signal reads. `w` is the event's window, and `block` a run of windows, for slow attacks.
-CREATE TABLE flows AS
 WITH use AS (
     SELECT target, port, count(DISTINCT source) FILTER (from_us AND NOT failed) AS users
     FROM events GROUP BY ALL
@@ -8,8 +7,8 @@ WITH use AS (
 )
 SELECT events.*, clients,
        least(greatest(floor((time - $origin) / $window), -$farthest), $farthest)::BIGINT AS w,
-       floor(w / 32)::BIGINT AS block,
+       floor(w / $windowsPerBlock)::BIGINT AS block,
        time = min(time) OVER (PARTITION BY source, target) AS is_first,
        -- A service that many of our hosts use, or DNS, DHCP or NTP.
-       users > greatest(3, $hosts / 100) OR port IN (53, 67, 123) AS is_shared
+       users > greatest($fewHosts, $hosts / 100) OR port IN (53, 67, 123) AS is_shared
 FROM events JOIN use USING (target, port) JOIN clients USING (target)

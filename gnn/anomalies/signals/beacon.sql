@@ -4,15 +4,15 @@ WITH calls AS (
            min(time) OVER (PARTITION BY source, target) AS since,
            time - lag(time) OVER (PARTITION BY source, target, port ORDER BY time) AS gap
     FROM flows
-    WHERE from_us AND NOT to_group AND NOT is_shared AND clients <= greatest(3, $hosts / 100)
+    WHERE from_us AND NOT to_group AND NOT is_shared AND clients <= greatest($fewHosts, $hosts / 100)
       AND (NOT to_us OR $allInternal)
       -- Among a handful of hosts, nothing shows which web services are common.
       AND ($hosts > 10 OR port NOT IN (80, 443))
-    QUALIFY gap IS NULL OR gap >= 3  -- flows that start together are one call
+    QUALIFY gap IS NULL OR gap >= $sameCallSeconds  -- flows that start together are one call
 ), paced AS (
     SELECT *, median(gap) OVER pair AS usual, median(sent) OVER pair AS size
     FROM calls WINDOW pair AS (PARTITION BY source, target, port, block)
-    QUALIFY count(gap) OVER pair >= 7
+    QUALIFY count(gap) OVER pair >= $leastBeaconGaps
 ), judged AS (
     SELECT source AS entity, target AS partner, port, min(time) AS first, max(time) AS last,
            list(DISTINCT w) AS windows, [target] AS involved, count(*) AS count, usual, clients,
@@ -28,5 +28,5 @@ SELECT * EXCLUDE (regular, alike, clients),
        least(count - 1, 60) * (5 * regular - 4) * (3 + alike) / 4 / clients ^ 0.1
            * if(share >= 0.02, 1, if(since > $origin + 2 * greatest($window, usual), 0.25, 0))
            AS weight,
-       6 AS needed
-FROM judged WHERE weight >= needed AND last - first >= 600
+       $needed AS needed
+FROM judged WHERE weight >= needed AND last - first >= $leastBeaconSeconds

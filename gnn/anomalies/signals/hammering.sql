@@ -12,7 +12,7 @@ WITH pairs AS (
     SELECT source, count(DISTINCT target) AS targets FROM sudden GROUP BY source
 )
 SELECT sudden.source AS entity, target AS partner, port, first, last, [w] AS windows,
-       [target] AS involved, count, usual, count - usual AS weight, 40 AS needed
+       [target] AS involved, count, usual, count - usual AS weight, $needed AS needed
 FROM sudden JOIN reach own USING (source) LEFT JOIN reach other ON other.source = target
 -- Where flows have no direction, the end that does this to more hosts is the one to blame.
 WHERE own.targets >= coalesce(other.targets, 0)

@@ -25,11 +25,12 @@ WITH met AS (
     UNION SELECT target, source FROM circles
 )
 SELECT source AS entity, NULL::INT AS partner, port, first, last, [w] AS windows, involved, count,
-       usual / 3 AS usual, surprise(count * if(for_admins, 1, 0.25), quick.usual + 0.5)::DOUBLE AS weight, 8 AS needed
+       usual / 3 AS usual, surprise(count * if(for_admins, 1, 0.25), quick.usual + 0.5)::DOUBLE AS weight,
+       $needed AS needed
 FROM quick WHERE weight > 0
 UNION ALL
 -- Slowly: a help desk fetches more than it sends, and an intruder pushes tools.
 SELECT source, NULL, -1, min(time), max(time), list(DISTINCT w), list(target), count(*), NULL,
-       least(sum(if(pushed, 1, -1)), 10) AS weight, 8
+       least(sum(if(pushed, 1, -1)), 10) AS weight, $needed
 FROM met ANTI JOIN likely USING (source, target)
-WHERE for_admins GROUP BY source, block HAVING weight >= 8
+WHERE for_admins GROUP BY source, block HAVING weight >= $needed

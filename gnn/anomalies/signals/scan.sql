@@ -17,7 +17,6 @@ WITH pairs AS (
 )
 SELECT * EXCLUDE (failures, block), NULL::INT AS partner, failures / count AS share,
        if(slow, least(2 * failures - count, 10), 2 * failures - count) AS weight,
-       -- Peer-to-peer programs fail on the high ports all day.
-       if(slow OR port < 10000, 8, 50) AS needed
-FROM counted WHERE NOT slow OR 2 * failures - count >= 8
+       if(slow OR port < 10000, $needed, $neededOnHighPorts) AS needed
+FROM counted WHERE NOT slow OR 2 * failures - count >= $needed
 QUALIFY NOT slow OR NOT bool_or(NOT slow AND weight >= needed) OVER (PARTITION BY entity, block)

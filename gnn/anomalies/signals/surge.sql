@@ -9,5 +9,5 @@ WITH pairs AS (
 )
 SELECT source AS entity, [w] AS windows,
        max((surprise(count, usual + 0.25) + surprise(usual, count)) / partners) AS weight,
-       'inf'::DOUBLE AS needed
+       $needed AS needed
 FROM judged GROUP BY source, w HAVING weight > 0

@@ -8,7 +8,7 @@ SELECT source AS entity, target AS partner, if(one_port, port, -1) AS port, firs
        [w] AS windows, [target] AS involved, count, failures / count AS share,
        sum(2 * failures - count) OVER (PARTITION BY source, w) AS weight,
        -- Failures that are spread over many partners are a scan's.
-       if(2 * failures - count >= 50, 50, 'inf'::DOUBLE) AS needed
+       if(2 * failures - count >= $needed, $needed, 'inf'::DOUBLE) AS needed
 FROM pairs
 QUALIFY weight > 0
     AND row_number() OVER (PARTITION BY source, w ORDER BY 2 * failures - count DESC, target) = 1

@@ -6,6 +6,6 @@ habits AS (
 )
 SELECT source AS entity, target AS partner, arg_max(flows.port, sent) AS port, min(time) AS first,
        max(time) AS last, list(DISTINCT w) AS windows, [target] AS involved, sum(sent) / 1e6 AS count,
-       usual, (sum(sent) - 5 * sum(received)) / 1e6 / (usual + 1) AS weight, 20 AS needed
+       usual, (sum(sent) - 5 * sum(received)) / 1e6 / (usual + 1) AS weight, $needed AS needed
 FROM outbound AS flows JOIN habits USING (source)
 WHERE NOT is_shared GROUP BY source, target, block, usual HAVING weight >= needed

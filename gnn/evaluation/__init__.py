@@ -1,0 +1,1 @@
+"""How models are judged: splits, metrics, baselines, leak checks, drift, and holding one back."""

@@ -1,0 +1,19 @@
+"""The simple learners that runs are printed beside."""
+
+import numpy as np
+from sklearn.ensemble import IsolationForest, RandomForestClassifier
+
+from gnn.support.arrays import Array
+
+_FOREST_ROWS = 20_000
+
+
+def random_forest(x: Array, y: Array, seed: int) -> RandomForestClassifier:
+    rows = _FOREST_ROWS if len(y) > _FOREST_ROWS else None
+    forest = RandomForestClassifier(100, max_samples=rows, n_jobs=-1, random_state=seed)
+    return forest.fit(x, y)
+
+
+def isolation_forest(x: Array, seed: int) -> Array:
+    """Return Isolation Forest's anomaly score for each row."""
+    return np.asarray(-IsolationForest(random_state=seed).fit(x).score_samples(x))

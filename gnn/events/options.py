@@ -1,0 +1,17 @@
+"""The options of `train events`."""
+
+from dataclasses import dataclass
+
+from cypher.errors import require_choice
+from gnn.support.options import RunOptions
+
+SPLITS = ("time", "random")
+
+
+@dataclass(frozen=True)
+class EventOptions(RunOptions):
+    split: str = "time"
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        require_choice("--split", self.split, SPLITS)

@@ -1,1 +1,0 @@
-"""Why a score is what it is. Evidence is weighed by removing it and scoring again."""

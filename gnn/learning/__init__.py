@@ -1,0 +1,1 @@
+"""How models are fitted: the one torch loop, boosted trees, blending and calibration."""

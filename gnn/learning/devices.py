@@ -1,0 +1,50 @@
+"""The processor that a network runs on: choosing it, and what it can hold."""
+
+import os
+from collections.abc import Iterator
+from contextlib import contextmanager
+from functools import cache
+
+import psutil
+import torch
+
+from cypher.errors import InputError
+
+CPU = torch.device("cpu")
+
+
+def choose_device(name: str | None) -> torch.device:
+    """Return the named device or, by default, the GPU where there is one."""
+    gpus = [f"cuda:{index}" for index in range(torch.cuda.device_count())]
+    if name in (None, "auto"):
+        name = "cuda" if torch.cuda.is_available() else "cpu"
+    available = ["cpu", *(["cuda", *gpus] if gpus else [])]
+    if name not in available:
+        raise InputError(f"--device {name}: this machine has {', '.join(available)}.")
+    if name == "cuda" and "LOCAL_RANK" in os.environ:  # torchrun's processes take a GPU each
+        name = gpus[int(os.environ["LOCAL_RANK"]) % len(gpus)]
+    return torch.device(name)
+
+
+def free_bytes(device: torch.device) -> int:
+    if device.type == "cuda":
+        return torch.cuda.mem_get_info(device)[0]
+    return int(psutil.virtual_memory().available)
+
+
+@cache
+def training_precision(device: torch.device) -> torch.dtype:
+    """Return bfloat16 where the processor multiplies it natively. Elsewhere it is slower."""
+    native = device.type == "cpu" and torch.cpu._is_avx512_bf16_supported()
+    return torch.bfloat16 if native else torch.float32
+
+
+@contextmanager
+def on_one_thread() -> Iterator[None]:
+    """Keep torch to one thread. Between small operations, idle ones spin on cores in use."""
+    threads = torch.get_num_threads()
+    torch.set_num_threads(1)
+    try:
+        yield
+    finally:
+        torch.set_num_threads(threads)

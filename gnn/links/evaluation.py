@@ -1,0 +1,151 @@
+"""Judging the forecast on the test period, beside the usual heuristics."""
+
+import numpy as np
+from scipy import sparse
+
+from gnn.evaluation.acceptance import SURE
+from gnn.evaluation.reports import Report
+from gnn.graph import TYPE, Events, adjacency
+from gnn.layers.link_ranker import LinkRanker
+from gnn.learning.calibration import Calibration
+from gnn.links.forecaster import SOURCES_PER_PASS, Forecaster
+from gnn.links.next_event_evaluation import NextEventFigures
+from gnn.links.periods import Period, Role
+from gnn.links.ranking import are_linked
+from gnn.links.risk import RiskFigures
+from gnn.links.timeline import Timeline
+from gnn.support.arrays import Array, in_pieces
+from gnn.support.records import Record, optional
+
+JUDGED_AT = 10
+_JUDGED_SOURCES, _CALIBRATION_SOURCES = 2_000, 1_000
+_LARGEST_HUB = 10_000  # past it, Adamic-Adar would only list the hub's partners, slowly
+_LOOKED_AT = 2_000  # of a heuristic's best targets, for those of a kind that can be linked
+
+
+class Recall(Record):
+    links: int | None = optional()
+    recall_at_10: float
+
+
+class Sizes(Record):
+    sources: int
+    new_links: int
+
+
+class Hits(Record):
+    """In a sample of the forecast."""
+
+    expected: float
+    found: int
+
+
+class BackTestFigures(Record):
+    examples: Sizes
+    recall_at_10: float
+    chance: float = 0  # the recall of a random choice. Format 1 did not record it
+    by_type: dict[str, Recall]
+    baselines: dict[str, Recall]
+    hits: Hits
+
+    def is_above_chance(self) -> bool:
+        error = (self.chance * (1 - self.chance) / self.examples.sources) ** 0.5
+        return bool(self.recall_at_10 > self.chance + SURE * error)
+
+
+class LinkReport(Report, BackTestFigures):
+    split: str
+    with_newcomers: bool
+    horizon: str | None = optional()
+    next_event: dict[str, NextEventFigures] | None = optional()
+    risk: dict[str, RiskFigures] | None = optional()
+    risk_has_undated_labels: bool | None = optional()
+
+
+def calibrate_and_judge(
+    network: LinkRanker, timeline: Timeline, with_newcomers: bool, random: np.random.Generator
+) -> tuple[Calibration, BackTestFigures]:
+    """Calibrate on the validation period, and judge on the test period."""
+    periods = iter(timeline.periods({Role.VALIDATION, Role.TEST}))
+    forecaster = Forecaster(network, next(periods))
+    new = forecaster.period.new_links(with_newcomers)
+    calibration = Calibration.fit(*_sampled_outcomes(forecaster, new, random))
+    del forecaster  # before the next snapshot is made
+
+    (period,) = periods
+    forecaster, new = Forecaster(network, period), period.new_links(with_newcomers)
+    logits, is_hit = _sampled_outcomes(forecaster, new, random)
+    sources = random.permutation(np.flatnonzero(np.diff(new.indptr)))[:_JUDGED_SOURCES]
+    passes = in_pieces(sources, SOURCES_PER_PASS)
+    forecast = np.vstack([forecaster.best(part, JUDGED_AT)[0] for part in passes])
+    choices = period.snapshot.is_target.sum() - np.diff(period.snapshot.linked.indptr)[sources]
+    return calibration, BackTestFigures(
+        examples=Sizes(sources=len(sources), new_links=new[sources].sum()),
+        recall_at_10=link_recall(new[sources], forecast),
+        chance=np.mean(JUDGED_AT / np.maximum(choices, JUDGED_AT)),
+        by_type=_recall_by_type(period.later, new, sources, forecast),
+        baselines={
+            name: Recall(recall_at_10=link_recall(new[sources], found))
+            for name, found in heuristic_forecasts(period, sources).items()
+            if name != "recency" or np.ptp(period.snapshot.last_received)
+        },
+        hits=Hits(expected=calibration.probability(logits).sum(), found=is_hit.sum()),
+    )
+
+
+def link_recall(truth: sparse.csr_array, forecast: Array) -> float:
+    """Return the mean share of each source's new targets that its row of `forecast` names.
+
+    `truth` is [sources, entities]. `forecast` is [sources, k], with -1 in unused places.
+    """
+    rows, places = np.nonzero(forecast >= 0)
+    named = sparse.csr_array((np.ones(len(rows)), (rows, forecast[rows, places])), truth.shape)
+    return float(np.mean(truth.multiply(named).sum(1) / truth.sum(1)))
+
+
+def heuristic_forecasts(period: Period, sources: Array) -> dict[str, Array]:
+    """Return each heuristic's [sources, JUDGED_AT] new targets, with -1 in unused places."""
+    linked = period.snapshot.linked
+    partners = (linked + linked.T).tocsr()
+    partners.data[:] = 1
+    degree = np.diff(partners.indptr)
+    ranked = {
+        "popularity": np.argsort(-linked.sum(0), kind="stable"),
+        "recency": np.argsort(-period.snapshot.last_received, kind="stable"),
+    }
+    forecasts = {name: np.full((len(sources), JUDGED_AT), -1) for name in [*ranked, "Adamic-Adar"]}
+    for row, source in enumerate(sources):
+        taken = np.append(linked.indices[linked.indptr[source] : linked.indptr[source + 1]], source)
+        via = partners.indices[partners.indptr[source] : partners.indptr[source + 1]]
+        via = via[degree[via] <= _LARGEST_HUB]
+        shared = sparse.csr_array(1 / np.log(degree[via].clip(min=2))[None]) @ partners[via]
+        ranked["Adamic-Adar"] = shared.indices[np.argsort(-shared.data, kind="stable")]
+        for name, order in ranked.items():
+            leading = order[: _LOOKED_AT + len(taken)]
+            best = leading[period.may_link(source, leading) & ~np.isin(leading, taken)][:JUDGED_AT]
+            forecasts[name][row, : len(best)] = best
+    return forecasts
+
+
+def _sampled_outcomes(
+    forecaster: Forecaster, new: sparse.csr_array, random: np.random.Generator
+) -> tuple[Array, Array]:
+    """Return forecasts' log expected links and hits. Likelier sources are drawn more often."""
+    eligible = np.flatnonzero(forecaster.period.snapshot.is_source)
+    priority = -forecaster.log_gain[eligible] - random.gumbel(size=len(eligible))
+    sources = eligible[np.argsort(priority)[:_CALIBRATION_SOURCES]]
+    targets, logits = forecaster.best(sources, JUDGED_AT)
+    return logits[targets >= 0], are_linked(new, sources, targets)[targets >= 0]
+
+
+def _recall_by_type(
+    later: Events, new: sparse.csr_array, sources: Array, forecast: Array
+) -> dict[str, Recall]:
+    types, found = later.columns.categories.get(TYPE), {}
+    for name in types.values if types else ():
+        events = later[np.flatnonzero(later.columns.categories[TYPE].isin([name]))]
+        truth = new.multiply(adjacency(events.source, events.target, new.shape[0])).tocsr()[sources]
+        if len(judged := np.flatnonzero(truth.sum(1))):
+            recall = link_recall(truth[judged], forecast[judged])
+            found[name] = Recall(links=truth.sum(), recall_at_10=recall)
+    return found

@@ -1,0 +1,115 @@
+"""Judging each test event's target from the events strictly before it, as the literature does."""
+
+from collections import defaultdict
+from collections.abc import Iterator
+
+import numpy as np
+import torch
+
+from gnn.layers.link_ranker import LinkRanker
+from gnn.links.inputs import READINGS, History
+from gnn.links.walks import WALK_FEATURES
+from gnn.support.arrays import Array, distinct, thinned
+from gnn.support.records import Record
+
+_BATCH = 200  # events whose average precision is taken together, as in DyGLib
+_MOST_EVENTS, _MOST_RANKED_PAIRS, _SAMPLED_TARGETS = 25_000, 1_000_000, 5_000
+_PAIRS_PER_PASS = 50_000
+
+
+class NextEventFigures(Record):
+    average_precision: float  # against a random target
+    historical_precision: float  # against an earlier pair
+    ranked_events: int
+    mrr: float
+
+
+@torch.no_grad()
+def judge_next_events(
+    network: LinkRanker,
+    histories: Iterator[History],
+    start: int,
+    random: np.random.Generator,
+    most_pairs: int = _MOST_RANKED_PAIRS,
+) -> dict[str, NextEventFigures]:
+    """Judge the network and the heuristics on the events from `start` on, with two histories.
+
+    Ranks are taken among all targets, or a sample, for as many events as `most_pairs` allows.
+    """
+    history = next(histories)
+    events, everyone = history.events, distinct(history.events.target)
+    assert events.known is not None
+    rows = thinned(np.arange(start, len(events)), _MOST_EVENTS)
+    earlier = _historical_negatives(history.counters.event_pair_rows, rows, random)
+    # For each event: itself, a random target, and an earlier pair.
+    sources = np.stack([events.source[rows], events.source[rows], events.source[earlier]], axis=1)
+    targets = [events.target[rows], random.choice(everyone, len(rows)), events.target[earlier]]
+    known = events.known[rows].repeat(3)
+    triples = _scores(network, history, known, sources.ravel(), np.stack(targets, 1).reshape(-1, 1))
+    del history  # which takes gigabytes on a large graph
+
+    rivals = everyone
+    if most_pairs < len(everyone) * _BATCH:
+        rivals = random.permutation(everyone)[:_SAMPLED_TARGETS]
+    rows = rows[:: 1 + len(rows) * len(rivals) // most_pairs]
+    ranked = np.hstack([events.target[rows, None], np.tile(rivals, (len(rows), 1))])
+    scores = _scores(network, next(histories), events.known[rows], events.source[rows], ranked)
+    return {
+        name: NextEventFigures(
+            average_precision=paired_precision(triple.reshape(-1, 3)[:, [0, 1]]),
+            historical_precision=paired_precision(triple.reshape(-1, 3)[:, [0, 2]]),
+            ranked_events=len(rows),
+            mrr=_reciprocal_rank(scores[name], is_rival=ranked[:, 1:] != ranked[:, :1]),
+        )
+        for name, triple in triples.items()
+    }
+
+
+def paired_precision(scores: Array) -> float:
+    """Return the mean over batches of the average precision of [events, 2] true and false pairs."""
+    precisions = []
+    for batch in np.split(scores, np.arange(_BATCH, len(scores), _BATCH)):
+        found, false = (len(batch) - np.sort(side).searchsorted(batch[:, 0]) for side in batch.T)
+        precisions.append(np.mean(found / (found + false)))
+    return float(np.mean(precisions))
+
+
+def _reciprocal_rank(scores: Array, is_rival: Array) -> float:
+    """The true target's score comes first in each row. Ties share their places."""
+    true, rivals = scores[:, :1], scores[:, 1:]
+    ahead = (rivals > true) + (rivals == true) / np.float32(2)
+    return float(np.mean(1 / (1 + (ahead * is_rival).sum(1))))
+
+
+def _historical_negatives(pairs: Array, rows: Array, random: np.random.Generator) -> Array:
+    """Return, for each row, the first event of an earlier pair that has none in the row's batch."""
+    first = np.full(pairs.max() + 1, len(pairs), np.int32)
+    np.minimum.at(first, pairs, np.arange(len(pairs), dtype=np.int32))
+    first = np.sort(first[first < len(pairs)])
+    chosen = []
+    for batch in np.split(rows, np.arange(_BATCH, len(rows), _BATCH)):
+        drawn = first[random.integers(max(first.searchsorted(batch[0]), 1), size=4 * _BATCH)]
+        is_busy = np.isin(pairs[drawn], pairs[batch])
+        chosen.append(drawn[np.argsort(is_busy, kind="stable")][: len(batch)])
+    return np.concatenate(chosen)
+
+
+def _scores(
+    network: LinkRanker, history: History, known: Array, sources: Array, targets: Array
+) -> dict[str, Array]:
+    found = defaultdict(list)
+    passes = min(1 + targets.size // _PAIRS_PER_PASS, len(known))
+    for rows in np.array_split(np.arange(len(known)), passes):
+        features = _, of_targets, of_pairs = history.at_events(
+            known[rows], sources[rows], targets[rows]
+        )
+        source_x, target_x, pair_x = (torch.as_tensor(x, device=network.device) for x in features)
+        found["Graphwarden"].append(
+            network(source_x, network.target(target_x), pair_x).cpu().numpy()
+        )
+        # The last readings of a counter are its slowest count and its age, on the event clock.
+        both_ways = of_pairs[..., WALK_FEATURES:-1].reshape(*of_pairs.shape[:2], 2, READINGS)
+        found["EdgeBank"].append(both_ways[..., 0, -2] > 0)
+        found["recency"].append(-both_ways[..., -1].min(-1))
+        found["popularity"].append(of_targets[..., 2 * READINGS - 2].copy())
+    return {name: np.concatenate(parts).astype(np.float32) for name, parts in found.items()}

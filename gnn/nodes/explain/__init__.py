@@ -1,0 +1,1 @@
+"""Why an entity has its score."""

@@ -1,0 +1,1 @@
+"""What is known of an entity: its profile, its neighbours' profiles, and the threats nearby."""

@@ -1,0 +1,51 @@
+"""Known threats around an entity, out of fold."""
+
+from collections.abc import Iterator
+
+import numpy as np
+from scipy import sparse
+
+from gnn.evaluation.splits import folds
+from gnn.graph import THREAT, UNKNOWN, Graph, row_normalised
+from gnn.support.arrays import Array
+
+_FOLDS = 10
+VISIBLE_SHARE = 1 - 1 / _FOLDS
+SPREADING_STEPS = 4
+
+
+def known_threats(graph: Graph, close: sparse.csr_array, label: Array) -> Array:
+    """Return [entities, paths, 2]: the weight of the known threats on each path, and their rate.
+
+    The paths are, for each direction, one hop and then two; the close partners; and each step of a
+    diffusion. A labelled entity sees no label of its own fold, so no path brings its own back.
+    """
+    known = np.flatnonzero(label != UNKNOWN)
+    fold = np.full(len(label), _FOLDS)
+    fold[known] = folds(graph.entities.keys[known], _FOLDS)
+    visible = np.zeros((len(label), _FOLDS + 1), np.float32)
+    visible[known] = fold[known, None] != np.arange(_FOLDS + 1)
+    # Unlabelled entities see every fold. This keeps their counts on the same scale.
+    visible[:, _FOLDS] *= VISIBLE_SHARE
+    marks = np.hstack([visible * (label == THREAT)[:, None], visible])
+    del visible
+    everyone, paths = np.arange(len(label)), []
+    for reached in _along_each_path(graph, close, marks):
+        threats, labelled = reached[everyone, fold], reached[everyone, fold + _FOLDS + 1]
+        paths.append(np.stack([threats, threat_rate(threats, labelled)], axis=1))
+    return np.stack(paths, axis=1)
+
+
+def threat_rate(threats: Array, labelled: Array) -> Array:
+    """Return the threats' share of the labels in reach, or NaN without any."""
+    return np.asarray(threats / np.where(labelled > 0, labelled, np.nan))
+
+
+def _along_each_path(graph: Graph, close: sparse.csr_array, marks: Array) -> Iterator[Array]:
+    for last_hop in graph.neighbours.values():
+        yield (one_hop := last_hop @ marks)
+        yield from (first_hop @ one_hop for first_hop in graph.neighbours.values())
+    yield close @ marks
+    spreading = row_normalised(graph.partners).T  # each entity splits its marks among its partners
+    for _ in range(SPREADING_STEPS):
+        yield (marks := spreading @ marks)

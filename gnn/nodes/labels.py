@@ -1,0 +1,78 @@
+"""Which entities are the training examples, and with what label.
+
+Without enough benign labels this is positive-unlabelled learning: a sample of the other entities
+serves as pseudo-negatives.
+"""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from cypher.errors import UnsupportedTaskError
+from gnn.evaluation.splits import folds
+from gnn.graph import BENIGN, THREAT, UNKNOWN, Entities
+from gnn.nodes import tuning
+from gnn.support.arrays import Array
+
+
+@dataclass(frozen=True)
+class TrainingLabels:
+    label: Array  # of the examples
+    visible: Array  # to their neighbours
+    negative_weight: float | None = None  # how many entities each pseudo-negative was drawn from
+
+    @staticmethod
+    def of(entities: Entities, seed: int) -> TrainingLabels:
+        if not is_positive_unlabelled(entities):
+            _require_both_classes(entities)
+            return TrainingLabels(entities.label, entities.label)
+        others = np.flatnonzero(entities.is_scored & (entities.label != THREAT))
+        drawn = np.random.default_rng(seed).permutation(others)[: tuning.MOST_PSEUDO_NEGATIVES]
+        label = np.where(entities.label == THREAT, THREAT, UNKNOWN)
+        label[drawn] = BENIGN
+        return TrainingLabels(label, unlabelled_as_benign(entities), len(others) / len(drawn))
+
+    def rows_by_member(self, rows: Array, keys: Array) -> list[Array]:
+        """Return which of these rows each member of the model learns from.
+
+        A hidden threat must not be scored by a model that learned it as benign. So with
+        pseudo-negatives there are two members, and each leaves out the fold that it scores.
+        """
+        if self.negative_weight is None:
+            return [rows]
+        is_threat, fold = self.label[rows] == THREAT, folds(keys[rows], 2)
+        return [rows[is_threat | (fold != member)] for member in range(2)]
+
+
+def is_positive_unlabelled(entities: Entities) -> bool:
+    unlabelled, benign, threats = _counts(entities)
+    needed = max(tuning.LEAST_PER_CLASS, tuning.LEAST_BENIGN_PER_THREAT * threats)
+    return threats >= tuning.LEAST_PER_CLASS and benign < needed and unlabelled > threats
+
+
+def unlabelled_as_benign(entities: Entities) -> Array:
+    return np.where(entities.is_scored & (entities.label == UNKNOWN), BENIGN, entities.label)
+
+
+def _counts(entities: Entities) -> list[int]:
+    label = entities.label[entities.is_scored]
+    return [int((label == value).sum()) for value in (UNKNOWN, BENIGN, THREAT)]
+
+
+def _require_both_classes(entities: Entities) -> None:
+    (unlabelled, benign, threats), least = _counts(entities), tuning.LEAST_PER_CLASS
+    if threats < least:
+        cause = "Too few threats are labelled" if threats + benign else "No entity is labelled"
+        need = f"{least} known threats, and there are {threats}"
+    elif benign < least:
+        cause = "Too few benign entities are labelled"
+        need = (
+            f"{least} of them, or more unlabelled entities than known threats. "
+            f"There are {benign} benign, {unlabelled:,} unlabelled and {threats:,} threats"
+        )
+    else:
+        return
+    raise UnsupportedTaskError(
+        f"{cause}: threat scores need {need}. Label more entities, or run "
+        "`graphwarden train anomalies`, which needs no labels."
+    )

@@ -1,0 +1,1 @@
+"""Feeding a graph to GraphSAGE, whole or sampled, and fitting it."""

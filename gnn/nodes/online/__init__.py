@@ -1,0 +1,1 @@
+"""Keeping entities' features, scores and flags up to date as events arrive."""

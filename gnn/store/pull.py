@@ -1,0 +1,95 @@
+"""Reading the subgraph that GDS projects, one list per column, in bounded pages."""
+
+from dataclasses import replace
+
+import numpy as np
+
+from cypher.client import Client, Row
+from cypher.dataset import Dataset
+from cypher.paging import entity_ids, pages
+from cypher.text import query, quote
+from gnn.graph import KIND, Entities, Graph
+from gnn.store.decoding import as_categorical, columns_of, labels_of, times_of, used_columns
+from gnn.store.pull_events import EventReader
+from gnn.store.pulled import USUAL, Import, Pulled, Wanted
+from gnn.store.selection import Selection
+from gnn.support.arrays import Array
+from gnn.support.records import Record
+
+# Not `community` or `component`: even their sizes are as good as ids.
+_GDS_NUMBERS = ("pageRank", "betweenness", "coreNumber", "triangles")
+
+
+def pull(client: Client, dataset: Dataset, wanted: Wanted = USUAL) -> Pulled:
+    """Read the dataset. The arrays' order depends on the data, never on where Neo4j stored it."""
+    entities, node_ids = _entities(client, dataset, wanted)
+    rows = [] if dataset.attached else client.read(query("runs/imports"), dataset=dataset.name)
+    imports = [as_record(Import, row) for row in rows]
+    events, stored, strays = EventReader(dataset, wanted).read(client, entities, node_ids, imports)
+    if entities.time is not None:
+        entities = replace(entities, time=strays.as_placed(entities.time))
+    graph = Graph(entities, events, dataset.undirected, dataset.is_dated, dataset.roles, strays)
+    # Loading has derived labels already. An attached graph is never written to for that.
+    graph = graph.with_labels_from_events() if dataset.attached else graph
+    return Pulled(graph, node_ids, dataset.attached, stored, imports)
+
+
+def as_record[Kind: Record](kind: type[Kind], row: Row) -> Kind:
+    """Read a row, with the driver's times as Python's."""
+    times = {key: value.to_native() for key, value in row.items() if hasattr(value, "to_native")}
+    return kind.model_validate(row | times)
+
+
+def _entities(client: Client, dataset: Dataset, wanted: Wanted) -> tuple[Entities, Array]:
+    is_recent = wanted.stale_features and dataset.features_revision is not None
+    with_gds = wanted.columns and (dataset.has_fresh_features or is_recent)
+    columns = used_columns(dataset.entity_columns) if wanted.columns else []
+    selection = Selection(dataset)
+    selection.identifier("id", "e")
+    selection.text("key", selection.ours("entityId"))
+    selection.label(of_entities=True)
+    origin = (
+        "null" if dataset.attached else "CASE WHEN e.label = e.loadedLabel THEN e.labelSource END"
+    )
+    selection.text("origin", origin)
+    is_queued = f"{selection.ours('unflaggedBecause')} IS NULL"
+    selection.number("score", f"CASE WHEN {is_queued} THEN {selection.ours('threatScore')} END")
+    selection.number("flagged", f"toInteger(e:{quote(dataset.prefix + 'Flagged')})")
+    names = "null" if dataset.attached else "reduce(text = '', name IN e.names | text + ' ' + name)"
+    selection.text("names", names)
+    selection.features(columns)
+    if len(dataset.entity_kinds) > 1:
+        selection.text(KIND, "[kind IN $kinds WHERE kind IN labels(e)][0]")
+    if dataset.entity_time_kind:
+        selection.time("time", dataset.time_property, dataset.entity_time_kind)
+    label_time_kind = dataset.time_kind if dataset.label_time_property else None
+    if label_time_kind:
+        selection.time("label time", dataset.label_time_property, label_time_kind)
+    for name in _GDS_NUMBERS if with_gds else ():
+        selection.number(name, selection.ours(name))
+    id_pages = pages(entity_ids(client, dataset.name, dataset.prefix), selection.page_size(client))
+    table = selection.fetch(client, (("pull/entities", ids) for ids in id_pages))
+    table = table.sort_by("key")
+    centralities = {  # an entity that came after the features counts as the least central
+        name: np.nan_to_num(values, nan=np.nanmin(values))
+        for name in _GDS_NUMBERS
+        if with_gds and not np.isnan(values := table[name].to_numpy()).all()
+    }
+    label, label_name = labels_of(table, dataset)
+    entities = Entities(
+        keys=table["key"].to_numpy(),
+        label=label.astype(np.int64),
+        label_name=label_name,
+        names=table["names"].to_numpy(),
+        score=table["score"].to_numpy(),
+        is_flagged=table["flagged"].to_numpy() > 0,
+        label_time=times_of(table, "label time", label_time_kind),
+        time=times_of(table, "time", dataset.entity_time_kind),
+        columns=columns_of(table, columns),
+        centralities=centralities,
+        transaction_kinds=tuple(dataset.transaction_kinds),
+        scored_kinds=tuple(dataset.scored_kinds),
+        labelled_kinds=tuple(dataset.labelled_kinds),
+        label_from_events=as_categorical(table["origin"]).isin(["events"]),
+    )
+    return entities, table["id"].to_numpy()

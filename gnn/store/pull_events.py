@@ -1,0 +1,171 @@
+"""Reading a dataset's events, and putting them in an order that depends on the data alone."""
+
+import zlib
+from collections.abc import Iterator
+from dataclasses import replace
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from cypher.client import Client
+from cypher.dataset import Dataset
+from cypher.paging import pages
+from cypher.text import query
+from gnn.graph import TYPE, Categorical, Columns, Entities, Events
+from gnn.graph.stray_times import StrayTimes
+from gnn.store.decoding import as_categorical, columns_of, labels_of, times_of, used_columns
+from gnn.store.pulled import ROWS_PER_IMPORT, Import, StoredEvents, Wanted
+from gnn.store.selection import CELLS_PER_PAGE, Selection
+from gnn.support.arrays import Array
+
+
+class EventReader:
+    def __init__(self, dataset: Dataset, wanted: Wanted) -> None:
+        self._dataset, self._wanted = dataset, wanted
+        self._with_labels = wanted.event_labels or (wanted.columns and dataset.events_have_labels)
+        self._with_ids = wanted.event_ids or wanted.event_scores
+        self._with_arrivals = wanted.arrivals and not dataset.attached
+        self._durations = dataset.roles.get("duration", [])
+        self._columns = [
+            column
+            for column in used_columns(dataset.event_columns)
+            if wanted.columns or column.name in self._durations
+        ]
+
+    def read(
+        self, client: Client, entities: Entities, node_ids: Array, imports: list[Import]
+    ) -> tuple[Events, StoredEvents | None, StrayTimes]:
+        table = self._fetch(client, node_ids, imports)
+        source, target = (_places(node_ids, table[end]) for end in ("source", "target"))
+        is_usable = target >= 0  # some lead out of the dataset
+        if self._wanted.last_rows:
+            is_usable &= ~(table["excess"].to_numpy() > 0)
+        events = Events(source, target, columns=self._input_columns(table))
+        events, strays = self._with_times(events, table, entities)
+        if self._with_labels:
+            label, label_name = labels_of(table, self._dataset)
+            events = replace(events, label=label, label_name=label_name)
+        if self._with_arrivals:
+            events = replace(events, arrival=table["arrival"].to_numpy())
+        stored, sort_keys = None, []
+        if self._with_ids:
+            events, stored = self._with_published(events, table)
+            sort_keys.append(_digest(events))  # each is an example, so the order of twins matters
+        del table
+        sort_keys.append(source.astype(np.int64) * len(node_ids) + target)
+        order = _order([*sort_keys, *([] if events.known is None else [events.known])])
+        return events[order[is_usable[order]]], stored, strays
+
+    def _fetch(self, client: Client, node_ids: Array, imports: list[Import]) -> pa.Table:
+        dataset, wanted = self._dataset, self._wanted
+        selection = Selection(dataset)
+        selection.identifier("source", "source")
+        selection.identifier("target", "target")
+        selection.features(self._columns)
+        if len(dataset.event_types) > 1:
+            selection.text(TYPE, "type(e)")
+        if dataset.time_kind:
+            selection.time("time", dataset.time_property, dataset.time_kind)
+        if self._with_labels:
+            selection.label(of_entities=False)
+        if self._with_ids:
+            selection.identifier("id", "e")
+        if wanted.event_scores:
+            selection.number("score", selection.ours("threatScore"))
+            selection.text("predicted", selection.ours("predictedType"))
+        if wanted.last_rows:
+            selection.number("excess", "e.row - $lastRows[e.importId]")
+        offsets = {}
+        if self._with_arrivals:
+            selection.number("arrival", "$offsets[e.importId] + e.row")
+            offsets = {load.import_id: n * ROWS_PER_IMPORT for n, load in enumerate(imports)}
+        sources = np.sort(node_ids).tolist() if dataset.event_types else []
+        requests = _event_pages(client, dataset, sources, selection.page_size(client))
+        return selection.fetch(client, requests, lastRows=wanted.last_rows, offsets=offsets)
+
+    def _input_columns(self, table: pa.Table) -> Columns:
+        columns, type_names = columns_of(table, self._columns), self._dataset.event_types
+        if not (types := columns.categories.get(TYPE)):
+            return columns
+        codes = np.array([type_names.index(name) for name in types.values], int)
+        in_dataset_order = Categorical(codes[types.codes], tuple(type_names))
+        return replace(columns, categories={**columns.categories, TYPE: in_dataset_order})
+
+    def _with_times(
+        self, events: Events, table: pa.Table, entities: Entities
+    ) -> tuple[Events, StrayTimes]:
+        dataset = self._dataset
+        time = times_of(table, "time", dataset.time_kind)
+        if time is not None and dataset.attached and entities.time is not None:
+            of_ends = np.fmax(entities.time[events.source], entities.time[events.target])
+            time = np.where(np.isnan(time), of_ends, time)  # a transaction node holds the time
+        strays = _stray_times(dataset, time, entities.time)
+        if time is None:
+            return events, strays
+        time = known = strays.as_placed(time)
+        durations = events.columns.first_number(self._durations)
+        if np.any(durations > 0) or np.isnan(time).any():
+            known = strays.capped(np.where(np.isnan(time), -np.inf, time + np.fmax(durations, 0)))
+        return replace(events, time=time, known=known), strays
+
+    def _with_published(self, events: Events, table: pa.Table) -> tuple[Events, StoredEvents]:
+        if self._wanted.event_scores:
+            score, types = table["score"].to_numpy(), as_categorical(table["predicted"])
+        else:
+            score, types = np.full(len(events), np.nan), Categorical.repeated("", len(events))
+        position = np.arange(len(events), dtype=np.int32)
+        stored = StoredEvents(table["id"].to_numpy(), types)
+        return replace(events, score=score, position=position), stored
+
+
+def _stray_times(
+    dataset: Dataset, of_events: Array | None, of_entities: Array | None
+) -> StrayTimes:
+    if of_events is not None:
+        is_comparable = dataset.entity_time_kind == dataset.time_kind
+        return StrayTimes.among(of_events, dataset.is_dated, of_entities if is_comparable else None)
+    return StrayTimes() if of_entities is None else StrayTimes.among(of_entities, dataset.is_dated)
+
+
+def _places(node_ids: Array, ends: pa.ChunkedArray) -> Array:
+    return np.asarray(pc.index_in(ends, pa.array(node_ids)).fill_null(-1).to_numpy())
+
+
+def _order(keys: list[Array]) -> Array:
+    """Like `np.lexsort`, but it reads the lesser keys only where the last one has ties."""
+    order = np.argsort(keys[-1])
+    ranked = keys[-1][order]
+    same = ranked[1:] == ranked[:-1]
+    tied = np.flatnonzero(np.r_[same, False] | np.r_[False, same]) if len(order) else order
+    rows = np.sort(order[tied])
+    order[tied] = rows[np.lexsort([key[rows] for key in keys])]
+    return order
+
+
+def _digest(events: Events) -> Array:
+    """Return a number for each event that depends on its columns alone."""
+    parts = [values.view(np.uint64) for values in events.columns.numbers.values()]
+    for column in events.columns.categories.values():
+        checksums = [zlib.crc32(value.encode()) for value in column.values]
+        parts.append(np.array(checksums, np.uint64)[column.codes])
+    digest = np.zeros(len(events), np.uint64)
+    for part in parts:
+        digest = (digest ^ part ^ (part >> 32)) * 0x9E3779B97F4A7C15
+    return digest
+
+
+def _event_pages(
+    client: Client, dataset: Dataset, node_ids: list[int], size: int
+) -> Iterator[tuple[str, list[int]]]:
+    """Group sources into pages of about `size` events. A hub is paged by relationship id."""
+    types = dataset.event_types
+    for page in pages(node_ids, CELLS_PER_PAGE):
+        (row,) = client.read(query("pull/event_counts", types=types), ids=page)
+        ids, counts = np.array(row["ids"], np.int64), np.array(row["counts"], np.int64)
+        is_hub = counts > size
+        for hub in ids[is_hub].tolist():
+            (events,) = client.read(query("pull/hub_event_ids", types=types), id=hub)
+            yield from (("pull/events_by_id", part) for part in pages(sorted(events["ids"]), size))
+        cuts = np.flatnonzero(np.diff(counts[~is_hub].cumsum() // size)) + 1
+        yield from (("pull/events_from", part.tolist()) for part in np.split(ids[~is_hub], cuts))

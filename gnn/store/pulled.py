@@ -1,0 +1,71 @@
+"""What is asked of the database, and what has been read from it."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from datetime import datetime
+
+from gnn.graph import Categorical, Graph
+from gnn.support.arrays import Array
+from gnn.support.records import Record
+
+ROWS_PER_IMPORT = 2**32  # `Events.arrival` is the import's place times this, plus the row
+
+
+@dataclass(frozen=True)
+class Wanted:
+    """What to read beside the entities, their labels, and the events' ends and times."""
+
+    columns: bool = True  # and the GDS features
+    stale_features: bool = False  # GDS features from before the latest events
+    event_labels: bool = False
+    event_ids: bool = False
+    event_scores: bool = False
+    arrivals: bool = False
+    last_rows: Mapping[str, int] | None = None  # of these imports, later rows are left out
+
+
+USUAL = Wanted()
+
+
+@dataclass(frozen=True)
+class StoredEvents:
+    """Each event's internal id and published type, by `Events.position`."""
+
+    ids: Array
+    predicted_type: Categorical
+
+
+class Import(Record):
+    import_id: str
+    started_at: datetime
+    rows: int | None  # so far, if it is the service's, which grows
+
+
+@dataclass(frozen=True)
+class Pulled:
+    graph: Graph
+    node_ids: Array  # each entity's internal id
+    attached: bool
+    stored_events: StoredEvents | None = None
+    imports: Sequence[Import] = ()  # of events, the oldest first
+
+    def entity_columns(self, rows: Array | slice) -> dict[str, Array]:
+        """Return the parameters by which a query finds these entities, and checks their keys."""
+        return {"ids": self.node_ids[rows], "keys": self.graph.entities.keys[rows]}
+
+
+class StoredIncident(Record):
+    incident_id: str
+    entity_id: str
+    signals: list[str]
+    status: str
+    start: float
+    end: float
+
+
+class StoredIncidents(Record):
+    incidents: list[StoredIncident]
+    over_budget: list[int] | None  # a fingerprint of each that the last run left out
+    # Older runs stored these in place of `over_budget`.
+    seen_until: float | None
+    has_changed: bool

@@ -1,0 +1,1 @@
+"""Tools that know nothing of graphs or models: arrays, compilation, records, options, wording."""

@@ -1,1 +1,0 @@
-"""One module per task, each with the same `train` and `score`."""
