@@ -13,19 +13,21 @@ import torch
 from sklearn.metrics import average_precision_score, roc_auc_score
 from torch import nn
 
+from benchmarks import on_arrays
 from benchmarks.planting import planted
 from benchmarks.workbench import Workbench, data, workbench
-from cypher import dataset as datasets
-from gnn import baselines, workflow
-from gnn.anomalies.activity import activity
-from gnn.anomalies.findings import Windows
-from gnn.anomalies.incidents import USUAL_BUDGET, reconcile
+from gnn.anomalies.evaluation import window_labels
+from gnn.anomalies.inputs import activity, activity_columns
+from gnn.anomalies.options import DETECTORS
 from gnn.anomalies.scope import Scope
+from gnn.anomalies.scoring import Detected, as_detectors_read
+from gnn.anomalies.windows import Windows
+from gnn.evaluation.baselines import isolation_forest
 from gnn.graph import Categorical, Columns, Entities, Events, Graph
-from gnn.options import DETECTORS, TrainOptions
-from gnn.tasks import anomalies
+from gnn.learning.devices import CPU
+from gnn.options import TrainOptions
 
-CPU, CTU = torch.device("cpu"), "147.32.0.0/16"
+CTU = "147.32.0.0/16"
 CASES = {
     "CTU-13": ("ctu13", "5m"),
     "Westermo": ("westermo", "1m"),
@@ -67,24 +69,20 @@ def truth(name: str, graph: Graph, windows: Windows, scope: Scope) -> np.ndarray
         label = label * ~names.isin([n for n in names.values if "MISCONF" in n or "GOOD" in n])
     if name == "CTU-13":  # the protocol counts the background as benign
         label = label.clip(0)
-    return anomalies.window_labels(
-        replace(graph, events=replace(graph.events, label=label)), windows, scope
-    )
+    return window_labels(replace(graph, events=replace(graph.events, label=label)), windows, scope)
 
 
 def compare(name: str, graph: Graph) -> None:
     scores, scope = {}, Scope.of(graph, [], [])
     for detector in ["network"] if name == "Elliptic" else DETECTORS:
-        model = anomalies.train(
-            graph, TrainOptions(detector=detector, window=CASES[name][1]), CPU
-        ).model
-        windows = Windows.of(graph, model.settings["window"])
-        scores[detector] = anomalies.detect(model, graph, windows, scope, CPU).score
-    x, label = activity(graph, windows, {})[0], graph.entities.label
+        model, _ = on_arrays.train("anomalies", graph, detector=detector, window=CASES[name][1])
+        detected = Detected.of(model, graph, TrainOptions(), CPU)
+        windows, scores[detector] = detected.windows, detected.detection.score
+    x, label = activity(graph, windows, activity_columns(graph)), graph.entities.label
     owner = windows.entity  # where only entities have labels, each counts by its highest window
     if graph.events.label is not None:
         label, owner = truth(name, graph, windows, scope), np.arange(len(x))
-    scores |= {"Isolation Forest": baselines.isolation(x, 0), "recipe D": recipe_d(x)}
+    scores |= {"Isolation Forest": isolation_forest(x, 0), "recipe D": recipe_d(x)}
     for method, score in scores.items():
         highest = pd.Series(score).groupby(owner).max()[lambda own: label[own.index] >= 0]
         judged = label[highest.index], highest
@@ -104,7 +102,7 @@ def with_planted(graph: Graph, seeds: range) -> None:
         | {"received": numbers["TotBytes"] - numbers["SrcBytes"]}
         | {"state": events.columns.categories["State"].text()}
     )
-    options, places = TrainOptions(internal=[CTU]), {}
+    task, places = on_arrays.on_cpu("anomalies", internal=[CTU]), {}
     for seed in seeds:
         extra, hosts = planted(flows, "147.32.", seed)
         rows = pd.concat([flows, extra.assign(state="CON")]).sort_values("time")
@@ -123,8 +121,7 @@ def with_planted(graph: Graph, seeds: range) -> None:
             "tcpState": ["state"],
         }
         mixed = Graph(entities, own, dated=True, roles=roles)
-        found = anomalies.score(anomalies.train(mixed, options, CPU).model, mixed, options, CPU)
-        incidents = reconcile(found, [], USUAL_BUDGET).chosen
+        incidents = task.score(task.evaluate(mixed).model, mixed).triage([]).chosen
         for attack, host in hosts.items():
             matches = (
                 place
@@ -144,11 +141,9 @@ def measure(bench: Workbench, name: str) -> None:
     for incident in incidents[:3]:
         print("  {scope} {entityId} {reason}".format(**incident))
     client = bench.client()
-    graph = workflow.read(
-        client, datasets.require(client, name), ["anomalies"], TrainOptions()
-    ).graph
+    graph = on_arrays.graph_for(client, name, "anomalies")
     client.close()
-    compare(name, anomalies.prepared(graph))
+    compare(name, as_detectors_read(graph))
     if name == "CTU-13":
         with_planted(graph, range(10))
 

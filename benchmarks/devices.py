@@ -2,17 +2,15 @@
 
 import argparse
 import time
+from dataclasses import replace
 
 import numpy as np
-import torch
 
 from benchmarks.simulated_bank import bank_tables
 from gnn.graph import BENIGN, THREAT, UNKNOWN, Categorical, Columns, Entities, Events, Graph
-from gnn.options import TrainOptions
-from gnn.tasks import anomalies, events, links, nodes
+from gnn.options import TASKS, TrainOptions
+from gnn.task import create_task, train
 
-TASKS = {"nodes": nodes, "events": events, "links": links, "anomalies": anomalies}
-OPTIONS = TrainOptions(detector="network")
 LABELS = {"": UNKNOWN, "benign": BENIGN, "fraud": THREAT}
 
 
@@ -39,14 +37,14 @@ def bank_graph(entities: int) -> Graph:
     )
 
 
-def measure(task, entities: int, device: torch.device) -> str:
+def measure(name: str, entities: int, device: str) -> str:
     graph = bank_graph(entities)  # a new one, as a graph keeps what it has derived
+    task = create_task(name, TrainOptions(detector="network", device=device))
     start = time.perf_counter()
-    trained = task.train(graph, OPTIONS, device)
+    model, report = train(task, graph)
     middle = time.perf_counter()
-    predictions = task.score(trained.model, graph, OPTIONS, device)
-    end = time.perf_counter()
-    figures = trained.metrics | (predictions.evaluate() if task is anomalies else {})
+    task.score(model, replace(graph))  # on a copy, so that nothing of training is reused
+    end, figures = time.perf_counter(), report.to_json()
     quality = f"{figures['headline']} {figures[figures['headline']]:.3f}"
     return f"train {middle - start:5.1f} s, score {end - middle:5.1f} s, {quality}"
 
@@ -55,13 +53,12 @@ if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--entities", type=int, nargs="+", default=[20_000, 200_000])
     parser.add_argument("--tasks", nargs="+", choices=TASKS, default=list(TASKS))
-    parser.add_argument("--devices", nargs="+", type=torch.device, default=["cpu", "cuda"])
+    parser.add_argument("--devices", nargs="+", default=["cpu", "cuda"])
     given = parser.parse_args()
-    devices = list(map(torch.device, given.devices))
     for name in given.tasks:
-        for device in devices:
-            measure(TASKS[name], 15_000, device)  # imports and compilation
+        for device in given.devices:
+            measure(name, 15_000, device)  # imports and compilation
         for size in given.entities:
-            for device in devices:
-                result = measure(TASKS[name], size, device)
-                print(f"{name:<10}{size:>10,} entities  {device!s:<5} {result}", flush=True)
+            for device in given.devices:
+                result = measure(name, size, device)
+                print(f"{name:<10}{size:>10,} entities  {device:<5} {result}", flush=True)

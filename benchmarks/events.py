@@ -7,16 +7,12 @@ from dataclasses import replace
 
 import numpy as np
 import pandas as pd
-import torch
 
-from benchmarks import recipe_c
+from benchmarks import on_arrays, recipe_c
 from benchmarks.workbench import SEEDS, Workbench, data, spread, workbench
-from cypher import dataset as datasets
-from gnn import metrics, workflow
-from gnn.event_splits import split_events
-from gnn.features.event_inputs import EventEncoding, EventInputs
-from gnn.options import TrainOptions
-from gnn.tasks import events
+from gnn.events.evaluation import Verdicts
+from gnn.events.inputs import EventEncoding
+from gnn.events.splits import split_events
 
 CASES = {
     "Westermo": ("westermo", "time"),
@@ -30,7 +26,6 @@ CASES = {
 }
 RENAMED = ("CTU-13", "IoT-23", "ctu-mixed 008")
 FIGURES = ("f1", "macroF1", "auprc", "falseAlarmRate", "typeMacroF1", "typeWeightedF1")
-CPU = torch.device("cpu")
 PUBLISHED = """MATCH (:Entity {dataset: $name})-[e]->() WHERE e.label IS NOT NULL
 RETURN e.label AS label, e.threatScore AS score, e.predictedType AS predicted"""
 
@@ -38,18 +33,18 @@ RETURN e.label AS label, e.threatScore AS score, e.predictedType AS predicted"""
 def published_recipe(graph, split: str, seed: int) -> dict:
     flows = graph.events
     parts, _ = split_events(flows, split == "random", seed)
-    inputs = EventInputs(graph, EventEncoding.fit(flows, parts.train))
+    encoding = EventEncoding.fit(flows, parts.train)
     names, y = np.unique(flows.label_name.text().astype(str), return_inverse=True)
-    x = inputs.standardised(inputs.own(np.arange(len(flows))))
+    x = encoding.standardised(encoding.encoded(flows)(np.arange(len(flows))))
     chance = recipe_c.chances(flows, x, y, parts.train, parts.test, seed)
     score = chance[:, names != "benign"].sum(1)
-    return metrics.verdicts(names[y[parts.test]], score, names[chance.argmax(1)], "benign")
+    return Verdicts.of(names[y[parts.test]], score, names[chance.argmax(1)]).to_json()
 
 
 def with_new_addresses(graph):
     """Every entity is a stranger from the start of the test period."""
     flows, entities = graph.events, graph.entities
-    shift = len(entities) * (flows.known > split_events(flows, False, 0)[0].cuts[1])
+    shift = len(entities) * (flows.known > split_events(flows, False, 0)[0].validation_end)
     flows = replace(flows, source=flows.source + shift, target=flows.target + shift)
     return replace(graph, events=flows, entities=replace(entities, keys=np.tile(entities.keys, 2)))
 
@@ -58,8 +53,7 @@ def measure(bench: Workbench, name: str, seeds: list[int]) -> None:
     path, split = CASES[name]
     bench.graphwarden("load", data(path), "--dataset", name)
     client, found = bench.client(), {}
-    dataset = datasets.require(client, name)
-    graph = workflow.read(client, dataset, ["events"], TrainOptions()).graph
+    graph = on_arrays.graph_for(client, name, "events")
     for seed in seeds:
         flags = ["--dataset", name, "--seed", seed, "--split", split]
         flags += ["--no-publish"] * (seed != seeds[0])
@@ -68,17 +62,17 @@ def measure(bench: Workbench, name: str, seeds: list[int]) -> None:
         figures = result["metrics"]
         models = {"Graphwarden": figures, **figures["parts"], **figures["baselines"]}
         if seed == seeds[0]:
-            model = workflow.load(client, result["runId"], dataset).model
+            model = on_arrays.model_in_use(client, name, "events")
             start = time.perf_counter()
-            events.score(model, graph, TrainOptions(), CPU)
+            on_arrays.on_cpu("events").score(model, graph)
             rate = len(graph.events) / (time.perf_counter() - start)
             print(
                 f"{name}: {seconds:.0f} s, {gigabytes:.1f} GB; scores {rate:,.0f} events a second"
             )
             models["recipe C"] = published_recipe(graph, split, seed)
             if name in RENAMED:
-                renamed = events.train(with_new_addresses(graph), TrainOptions(seed=seed), CPU)
-                models["with new addresses"] = renamed.metrics
+                _, renamed = on_arrays.train("events", with_new_addresses(graph), seed=seed)
+                models["with new addresses"] = renamed.to_json()
         for model, own in models.items():
             found.setdefault(model, []).append([own[figure] for figure in FIGURES])
     client.close()
@@ -89,10 +83,8 @@ def measure(bench: Workbench, name: str, seeds: list[int]) -> None:
 def transfer(bench: Workbench) -> None:
     bench.graphwarden("predict", "--dataset", "ctu-mixed 010", "--from", "ctu-mixed 008")
     rows = pd.DataFrame(bench.graphwarden("query", PUBLISHED, "--param", "name=ctu-mixed 010"))
-    figures = metrics.verdicts(
-        *(rows[c].to_numpy() for c in ("label", "score", "predicted")), "benign"
-    )
-    print(f"ctu-mixed 008 applied to 010: macro-F1 {figures['macroF1']:.4f}")
+    figures = Verdicts.of(*(rows[c].to_numpy() for c in ("label", "score", "predicted")))
+    print(f"ctu-mixed 008 applied to 010: macro-F1 {figures.macro_f1:.4f}")
 
 
 if __name__ == "__main__":

@@ -4,16 +4,14 @@ import json
 from dataclasses import replace
 
 import numpy as np
-import torch
 
+from benchmarks import on_arrays
 from benchmarks.nodes import amlsim, eth_phishing, load
 from benchmarks.serving import serving
 from benchmarks.workbench import Workbench, seconds, workbench
 from cypher import dataset as datasets
-from gnn import workflow
 from gnn.graph import Graph
-from gnn.pull import models_in_use, pull
-from gnn.tasks import nodes
+from gnn.store.pull import pull
 
 ENTITIES, ROUNDS = 120, 6  # several entities lose their events in each round
 
@@ -33,11 +31,11 @@ def measure(bench: Workbench, name: str) -> None:
     client, random = bench.client(), np.random.default_rng(0)
     dataset = datasets.require(client, name)
     graph = pull(client, dataset).graph
-    saved = workflow.load(client, models_in_use(client, name)["nodes"], dataset)
+    model = on_arrays.model_in_use(client, name, "nodes")
     client.close()
 
     def scores(own: Graph):
-        return nodes.score(saved.model, own, saved.options, torch.device("cpu"))
+        return on_arrays.on_cpu("nodes").score(model, own)
 
     published, keys = scores(graph), graph.entities.keys
     # With few partners, every way of choosing events removes much the same ones.

@@ -11,7 +11,7 @@ from torch_geometric.nn.models.tgn import IdentityMessage, LastAggregator, LastN
 
 from cypher.client import Client
 from cypher.text import statements
-from gnn.metrics import paired_precision
+from gnn.links.next_event_evaluation import paired_precision
 
 BATCH, CHANNELS = 200, 100
 GDS_TRAINING = """
@@ -122,5 +122,5 @@ def tgn(events, entities: int, patience: int = 3) -> tuple[float, float]:
         with torch.no_grad():
             network.eval()
             validation, test = (torch.cat(list(batches(part))).numpy() for part in (1, 2))
-        epochs.append((paired_precision(validation, BATCH), spent, paired_precision(test, BATCH)))
+        epochs.append((paired_precision(validation), spent, paired_precision(test)))
     return max(epochs)[1:]

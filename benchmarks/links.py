@@ -7,21 +7,14 @@ from unittest.mock import patch
 
 import numpy as np
 import pandas as pd
-import torch
 
-from benchmarks import link_peers
+from benchmarks import link_peers, on_arrays
 from benchmarks.workbench import SEEDS, Workbench, data, spread, workbench
-from cypher import dataset as datasets
-from gnn import training, workflow
-from gnn.baselines import link_forecasts
-from gnn.features.history import History, Scales
-from gnn.forecasting import next_event
-from gnn.forecasting.periods import Period
-from gnn.forecasting.ranking import Forecaster, among
 from gnn.graph import Entities, Events, Graph, adjacency
-from gnn.metrics import link_recall, paired_precision
-from gnn.options import TrainOptions
-from gnn.tasks import links
+from gnn.learning.devices import CPU
+from gnn.links.evaluation import heuristic_forecasts, link_recall
+from gnn.links.next_event_evaluation import judge_next_events, paired_precision
+from gnn.links.ranking import are_linked
 
 # The file, its separator, and the positions of its source, target and time.
 LOGS = {
@@ -31,7 +24,6 @@ LOGS = {
 }
 PUBLISHED = """MATCH (s:Entity {dataset: $name})-[link:PREDICTED_LINK]->(t) WHERE link.rank <= 10
 RETURN s.entityId AS source, t.entityId AS target"""
-CPU = torch.device("cpu")
 
 
 def read(name: str) -> pd.DataFrame:
@@ -47,8 +39,7 @@ def new_links(bench: Workbench, name: str, seeds: list[int]) -> None:
     log, client, times = read(name), bench.client(), []
     log[: (cut := round(0.85 * len(log)))].to_csv(bench.folder / "past.csv", index=False)
     bench.graphwarden("load", bench.folder / "past.csv", "--dataset", name)
-    dataset = datasets.require(client, name)
-    graph = workflow.read(client, dataset, ["links"], TrainOptions()).graph
+    graph = on_arrays.graph_for(client, name, "links")
     keys = pd.Index(graph.entities.keys)
 
     def matrix(pairs):
@@ -67,23 +58,19 @@ def new_links(bench: Workbench, name: str, seeds: list[int]) -> None:
     found = []
     for seed in seeds:
         start = time.perf_counter()
-        run = bench.graphwarden("train", "links", "--dataset", name, "--limit", 0, "--seed", seed)
+        bench.graphwarden("train", "links", "--dataset", name, "--limit", 0, "--seed", seed)
         times.append(time.perf_counter() - start)
         found.append(recall(client.read(PUBLISHED, name=name)))
     print(f"{name}: recall@10 {spread(found)}; the command takes {np.median(times):.0f} s")
 
-    model = workflow.load(client, run["runId"], dataset).model
-    history = History(graph, graph.events, Scales(**model.settings["scales"]))
-    now = Period("now", history, history.freeze(cut), graph.events)
-    network = links.new_network(now.snapshot.x.shape[1], CPU)
-    training.restore(network, model.arrays)
-    forecaster, exhaustive = Forecaster(network, now), []
+    forecaster = on_arrays.model_in_use(client, name, "links").forecaster(graph, graph.events, CPU)
+    now, exhaustive = forecaster.period, []
     for part in np.array_split(sources, 40):
         everyone = np.tile(now.snapshot.popular, (len(part), 1))
-        everyone[among(linked, part, everyone) | (everyone == part[:, None])] = -1
-        targets, x = history.given(part, everyone)
+        everyone[are_linked(linked, part, everyone) | (everyone == part[:, None])] = -1
+        targets, x = now.history.given(part, everyone)
         exhaustive.append(forecaster.best_of(part, targets, x, 10)[0])
-    forecasts = link_forecasts(linked, sources, now.allowed, now.snapshot.last_received, 10)
+    forecasts = heuristic_forecasts(now, sources)
     forecasts["static GraphSAGE"] = link_peers.static_sage(linked, sources)
     forecasts["the last seed, scoring all pairs"] = np.vstack(exhaustive)
     figures = {peer: link_recall(new[sources], targets) for peer, targets in forecasts.items()}
@@ -105,14 +92,14 @@ def edge_bank(events: Events) -> float:
     false = np.random.default_rng(0).choice(np.unique(events.target), len(events))
     pairs = events.source[:, None].astype(int) * size + np.stack([events.target, false], axis=1)
     seen = [np.isin(pairs[at : at + 200], pairs[:at, 0]) for at in range(start, len(events), 200)]
-    return paired_precision(np.vstack(seen), 200)
+    return paired_precision(np.vstack(seen))
 
 
 def next_events(bench: Workbench, name: str, seeds: list[int]) -> None:
     """The run's own back-test, but on every test event and against all targets."""
-    graph, whole = as_graph(name), partial(next_event.back_test, most_pairs=10**9)
-    with patch.object(next_event, "back_test", whole):
-        runs = [links.train(graph, TrainOptions(seed=s), CPU).metrics["nextEvent"] for s in seeds]
+    graph, whole = as_graph(name), partial(judge_next_events, most_pairs=10**9)
+    with patch("gnn.links.training.judge_next_events", whole):
+        runs = [on_arrays.train("links", graph, seed=s)[1].to_json()["nextEvent"] for s in seeds]
     for model, figures in runs[0].items():
         print(
             name, model, {f: spread([run[model][f] for run in runs]) for f in figures}, flush=True
@@ -122,10 +109,10 @@ def next_events(bench: Workbench, name: str, seeds: list[int]) -> None:
 
 def speed(bench: Workbench, name: str, seeds: list[int]) -> None:
     graph = as_graph(name)
-    with patch.object(next_event, "back_test", lambda *_: {}):
+    with patch("gnn.links.training.judge_next_events", lambda *_: {}):
         for _ in "12":  # the first loads the compiled code
             start = time.perf_counter()
-            links.train(graph, TrainOptions(), CPU)
+            on_arrays.train("links", graph)
     ours = time.perf_counter() - start
     theirs, precision = link_peers.tgn(graph.events, len(graph.entities))
     print(f"{name}: {ours:.1f} s; TGN {theirs:.0f} s ({theirs / ours:.1f}x) for AP {precision:.4f}")

@@ -5,20 +5,20 @@ from collections.abc import Iterator
 
 import numpy as np
 import pandas as pd
-import torch
 from sklearn.metrics import average_precision_score, roc_auc_score
 from sklearn.model_selection import train_test_split
 
 from benchmarks.workbench import SEEDS, Workbench, data, spread, workbench
 from cypher import dataset as datasets
-from gnn.features.entity_inputs import EntityInputs
-from gnn.features.event_statistics import PARTNERS
-from gnn.features.ties import Ties
-from gnn.layers.aggregation import averaging
-from gnn.metrics import calibration_error
-from gnn.pull import pull
-from gnn.splits import split
-from gnn.trees import Trees
+from gnn.evaluation.metrics import calibration_error
+from gnn.evaluation.splits import by_time_or_at_random
+from gnn.graph import row_normalised
+from gnn.learning.devices import CPU
+from gnn.learning.trees import Boosting, Trees
+from gnn.nodes.features.event_statistics import PARTNERS
+from gnn.nodes.features.ties import Ties
+from gnn.nodes.inputs import EntityInputs
+from gnn.store.pull import pull
 
 SCORES = "MATCH (e:Entity {dataset: $name}) RETURN e.entityId AS id, e.threatScore AS score"
 # The arguments that name the events; the node table; its rows to hide; and those to test on.
@@ -79,10 +79,13 @@ def peers(graph, test: np.ndarray, seed: int) -> Iterator[tuple[str, np.ndarray]
     import xgboost
 
     label = graph.entities.label
-    inputs = EntityInputs(graph, {}, {}, torch.device("cpu"))
-    known, parts = np.flatnonzero(label >= 0), split(label, graph.entities.time, seed)
-    mean = averaging(graph.partners)
-    x = np.hstack([inputs.raw, mean @ inputs.x, mean @ (mean @ inputs.x)])
+    inputs = EntityInputs.fit(graph, CPU)
+    known, parts = (
+        np.flatnonzero(label >= 0),
+        by_time_or_at_random(label, graph.entities.time, seed),
+    )
+    mean = row_normalised(graph.partners)
+    x = np.hstack([inputs.profile, mean @ inputs.normalised, mean @ (mean @ inputs.normalised)])
     peer = xgboost.XGBClassifier(
         n_estimators=1000, learning_rate=0.05, early_stopping_rounds=30, random_state=seed
     )
@@ -93,10 +96,10 @@ def peers(graph, test: np.ndarray, seed: int) -> Iterator[tuple[str, np.ndarray]
     peer.set_params(n_estimators=peer.best_iteration + 1, early_stopping_rounds=None)
     yield "XGB-Graph", peer.fit(x[known], label[known]).predict_proba(x[test])[:, 1]
 
-    rows, width = np.r_[known, test], inputs.raw.shape[1]
-    x = inputs.for_trees(rows, inputs.threats_nearby(label)[rows])
+    rows, width = np.r_[known, test], inputs.profile.shape[1]
+    x = inputs.with_labels(label).table(rows)
     ties = {*Ties.of(graph).features, PARTNERS}
-    plain = np.flatnonzero([own not in ties for own in inputs.features])
+    plain = np.flatnonzero([own not in ties for own in inputs.encoding.features])
     partners = width * (1 + 3 * len(graph.neighbours))
     for group, columns in {
         "trees on the profile": plain,
@@ -104,7 +107,7 @@ def peers(graph, test: np.ndarray, seed: int) -> Iterator[tuple[str, np.ndarray]
         "+ partners' profiles": np.arange(partners),
         "+ close partners, two hops": np.arange(partners + 2 * width),
     }.items():
-        trees = Trees.fit(x[: len(known), columns], label[known], seed, rounds=150)
+        trees = Trees.fit(x[: len(known), columns], label[known], seed, Boosting(rounds=150))
         yield group, trees.logits(x[len(known) :, columns])
 
 

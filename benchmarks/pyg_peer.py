@@ -34,13 +34,13 @@ class PygSAGE(nn.Module):
         for name in SHARED:
             setattr(self, name, copy.deepcopy(getattr(ours, name)))
         self.dropout = nn.Dropout(ours.dropout)
-        self.tilt = float(ours.tilt)
+        self.log_class_weight = float(ours.log_class_weight)
 
     def forward(self, x: Tensor, edges: list[Tensor]) -> Tensor:
         """`edges` holds, for each relation, an `edge_index` or a sparse matrix."""
         hidden = self._layer(self.first, self.first_norm, x, edges)
         out = self._layer(self.second, self.second_norm, hidden, edges)
-        return (self.head(out) + self.skip(hidden)).squeeze(1) + self.tilt
+        return (self.head(out) + self.skip(hidden)).squeeze(1) + self.log_class_weight
 
     def as_ours(self, part=lambda weight: weight) -> dict[str, Tensor]:
         """Return the weights, or another `part` of each, in the layout of `GraphSAGE`."""

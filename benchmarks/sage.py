@@ -18,13 +18,15 @@ import numpy as np
 import torch
 from torch.nn.functional import binary_cross_entropy_with_logits
 
-from gnn import sage_fitting
-from gnn.graph import adjacency
-from gnn.layers.aggregation import averaging
+from gnn.evaluation.metrics import auprc
+from gnn.graph import adjacency, row_normalised
 from gnn.layers.sage import GraphSAGE
-from gnn.metrics import auprc
-from gnn.neighbourhoods import Neighbourhoods
-from gnn.training import Optimiser, choose_device
+from gnn.learning import loop
+from gnn.learning.devices import choose_device
+from gnn.nodes import tuning
+from gnn.nodes.network import fitting
+from gnn.nodes.network.fitting import LabelledRows
+from gnn.nodes.network.neighbourhoods import Neighbourhoods
 
 FEATURES, VALIDATION_ROWS, SHARE_OF_BEST = 64, 10_000, 0.97
 
@@ -44,27 +46,26 @@ class Problem:
         self.relations = [outgoing, outgoing.T.tocsr()]
         self.x = random.standard_normal((nodes, FEATURES), np.float32)
         own, near, far = (self.x @ random.standard_normal((FEATURES, 3), np.float32)).T
-        out, into = map(averaging, self.relations)
+        out, into = map(row_normalised, self.relations)
         parts = [own, np.abs(own), out @ near, into @ np.abs(far), into @ (out @ far)]
         risk = sum(part / part.std() for part in parts) + 0.5 * random.standard_normal(nodes)
         truth, order = (risk > np.quantile(risk, 0.9)).astype(int), random.permutation(nodes)
         self.train, self.validation = (
-            sage_fitting.Examples(rows, truth[rows])
+            LabelledRows(rows, truth[rows])
             for rows in map(np.sort, (order[: int(0.6 * nodes)], order[-VALIDATION_ROWS:]))
         )
 
 
 def ours(problem, network, device):
     graph = Neighbourhoods(problem.x, problem.relations, device)
-    if sage_fitting.fits_whole(graph, problem.train.rows):
-        loss, schedule = sage_fitting.whole_loss(network, graph, problem.train), sage_fitting.WHOLE
+    if fitting.fits_whole(graph, problem.train.rows):
+        loss, schedule = fitting.whole_loss(network, graph, problem.train), tuning.WHOLE_SCHEDULE
     else:
         loss, schedule = (
-            sage_fitting.SampledLoss(network, graph, problem.train),
-            sage_fitting.SAMPLED,
+            fitting.SampledLoss(network, graph, problem.train),
+            tuning.SAMPLED_SCHEDULE,
         )
-    optimiser = Optimiser(network, schedule)
-    return lambda: optimiser.step(optimiser.gradients(loss())), network.state_dict, graph
+    return loop.stepper(network, loss, schedule), network.state_dict, graph
 
 
 def pyg(problem, network, device, sampled):
@@ -87,7 +88,7 @@ def pyg(problem, network, device, sampled):
     else:
         matrices = [to_torch_csr_tensor(index.flip(0), size=len(x)) for index in indices]
         x, truth = x.to(device), truth.to(device)
-    rate = (sage_fitting.SAMPLED if sampled else sage_fitting.WHOLE).learning_rate
+    rate = (tuning.SAMPLED_SCHEDULE if sampled else tuning.WHOLE_SCHEDULE).learning_rate
     optimiser = torch.optim.AdamW(peer.parameters(), rate, fused=True)
 
     def step():
@@ -116,12 +117,12 @@ def measure(method: str, nodes: int, target: float, limit: float, device: torch.
     problem = Problem(nodes)
     torch.manual_seed(0)
     network = GraphSAGE(FEATURES, 2).to(device)
-    network.tilt_by(float(np.log(problem.train.threat_weight)))
+    network.set_class_weight(problem.train.threat_weight)
     judge, held_out = copy.deepcopy(network).eval(), problem.validation
     if not target:
         graph = Neighbourhoods(problem.x, problem.relations, device)
-        sage_fitting.fit(network, graph, problem.train, held_out)
-        quality = auprc(held_out.truth, graph.outputs(network, held_out.rows))
+        fitting.fit(network, graph, problem.train, held_out)
+        quality = auprc(held_out.truth, graph.logits(network, held_out.rows))
         return {"quality": quality, "GB": resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 1e6}
     METHODS[method](Problem(1000), copy.deepcopy(network), device)[0]()  # imports and compilation
 
@@ -139,7 +140,7 @@ def measure(method: str, nodes: int, target: float, limit: float, device: torch.
         while spent < 1.08 * checked:
             spent, steps = spent + timed(step)[0], steps + 1
         judge.load_state_dict(weights(), strict=False)
-        quality = auprc(held_out.truth, graph.outputs(judge, held_out.rows))
+        quality = auprc(held_out.truth, graph.logits(judge, held_out.rows))
     return {"seconds": spent, "quality": quality, "steps": steps}
 
 

@@ -7,7 +7,7 @@ from benchmarks.workbench import Workbench, data, seconds, workbench
 from cypher import dataset as datasets
 from cypher.client import Client
 from cypher.text import quote
-from gnn.pull import pull
+from gnn.store.pull import pull
 
 # The file, its source, target and time, and the columns that neither loader stores.
 TABLES = {

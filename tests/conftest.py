@@ -47,8 +47,6 @@ def away_from_the_users_servers(tmp_path_factory):
     with pytest.MonkeyPatch.context() as patch:
         for name in [name for name in os.environ if name.startswith("NEO4J_")]:
             patch.delenv(name)
-        # Java's optimising compiler costs more than it saves, in servers that live for minutes.
-        patch.setenv("JAVA_TOOL_OPTIONS", "-XX:TieredStopAtLevel=1")
         patch.setenv("GRAPHWARDEN_HOME", str(tmp_path_factory.mktemp("home")))
         yield
         EmbeddedServer().stop()

@@ -14,4 +14,5 @@ for package in map(import_module, ("cypher", "loader", "gds_pipelines", "gnn", "
             import_module(module.name)
 for late in ("lightgbm", "rich.progress", "dotenv", "pyarrow.dataset", "torch.distributed.run"):
     import_module(late)
+import_module("torch").optim.AdamW([import_module("torch").zeros(1)])  # it imports torch's compiler
 import_module("numba").njit(lambda: 0)()  # it imports the rest of itself at the first call

@@ -24,7 +24,6 @@ from gnn.graph import Graph
 _SQL = Path(__file__).with_name("signals")
 _SURPRISE = "CREATE MACRO surprise(x, m) AS if(x > m, x * ln(greatest(x, m) / m) - (x - m), 0)"
 
-_SIGNALS = ("scan", "probe", "unanswered", "hammering", "surge", "beacon", "lateral", "upload")
 _STRENGTHS = """SELECT entity, w, ln(1 + max(weight)) AS strength
     FROM (SELECT entity, unnest(windows) AS w, weight FROM found) GROUP BY ALL"""
 
@@ -45,8 +44,8 @@ def detect(graph: Graph, windows: Windows, scope: Scope) -> Detection:
             "allInternal": bool(scope.is_internal.all()),
         }
         _create(db, "flows", "_flows", settings)
-        for signal in _SIGNALS:
-            _create(db, "found", signal, settings | {"needed": tuning.NEEDED[signal]})
+        for signal, needed in tuning.FLOW_SIGNALS.items():
+            _create(db, "found", signal, settings | {"needed": needed})
             if signal != "hammering":  # `surge` has counted the same flows
                 entity, index, strength = map(np.asarray, db.sql(_STRENGTHS).fetchnumpy().values())
                 score[windows.rows(entity, index)] += strength

@@ -119,7 +119,7 @@ def _bursts(transfers: _Transfers) -> _Found:
         active, rows = np.flatnonzero(counts), np.flatnonzero(counts > 1)
         count, usual = counts[rows], transfers.usual(counts[active], active, rows)
         weight = _surprise(count, 2 * usual + 1)
-        due = np.flatnonzero(weight >= tuning.NEEDED["burst"])
+        due = np.flatnonzero(weight >= tuning.BURST_NEEDED)
         sides = slice(side, side + 1)
         yield rows, weight, transfers.findings("burst", sides, rows[due], weight[due], usual[due])
 
@@ -142,7 +142,7 @@ def _passing(transfers: _Transfers) -> _Found:
     weight = passed / (usual + np.median(amount[amount > 0]))
     first_paid, first_received = first_time
     weight *= (first_received <= first_paid) & (weight > 1)
-    due = np.flatnonzero(weight >= tuning.NEEDED["passing"])
+    due = np.flatnonzero(weight >= tuning.PASSING_NEEDED)
     yield rows, weight, transfers.findings("passing", slice(2), rows[due], weight[due], usual[due])
 
 

@@ -92,7 +92,7 @@ def detect(
     network = GConvGRU.from_weights(model.weights).to(device)
     errors, worst = map(np.concatenate, zip(*sequence.errors(network), strict=True))
     times = errors / model.usual_error
-    rows = np.flatnonzero(times >= tuning.NEEDED["unusual"])
+    rows = np.flatnonzero(times >= tuning.TIMES_USUAL)
     findings = [
         Finding(
             int(windows.entity[row]),

@@ -7,12 +7,10 @@ from graphwarden import interrupts
 
 
 def console() -> int:
-    """Run as a process of its own, which need not collect garbage while it imports or exits."""
+    """Run as a process of its own, which need not collect garbage while it imports."""
     with interrupts.handled():
         gc.set_threshold(100_000)
-        code = main()
-        gc.freeze()
-    return code
+        return main()
 
 
 def main(argv: list[str] | None = None) -> int:

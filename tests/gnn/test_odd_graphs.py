@@ -27,13 +27,13 @@ CASES = {
 }
 PUBLISHED = {  # every other task must be skipped or held back
     "no events": set(),
-    "one entity": set(),
-    "only self-loops": set(),
-    "one class": set(),
-    "one timestamp and constants": set(),
-    "a star": set(),
-    "extremes": set(),
-    "hostile names": set(),
+    "one entity": {"events", "anomalies"},
+    "only self-loops": {"nodes", "events", "anomalies"},
+    "one class": {"anomalies", "links"},
+    "one timestamp and constants": {"anomalies", "links"},
+    "a star": {"nodes", "events", "anomalies", "links"},
+    "extremes": {"nodes", "anomalies", "links"},
+    "hostile names": {"nodes", "events", "anomalies", "links"},
 }
 NOT_A_NUMBER = """MATCH (n {dataset: $name})
 UNWIND [n] + COLLECT { MATCH (n)-[r]->() RETURN r } AS item

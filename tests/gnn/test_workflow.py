@@ -10,7 +10,6 @@ from cypher.client import Client
 from cypher.text import query
 from gnn.nodes.model import NodeModel
 from gnn.store.model import StoredModel
-from gnn.store.publish import publish
 from gnn.store.pull import pull
 from graphwarden.database import Database
 from loader.simulator import ATTACKS
@@ -111,7 +110,7 @@ def test_later_events_grade_the_forecast(train, load, cli, client, name):
 def test_an_interrupted_publish_shows_and_is_finished_by_running_again(
     train, cli, client, name, monkeypatch
 ):
-    monkeypatch.setattr(publish, "ITEMS_PER_TRANSACTION", 100)
+    monkeypatch.setattr("gnn.store.publish.ITEMS_PER_TRANSACTION", 100)
     old = train("links", "--top", 2).json["runId"]
     write, calls = Client.write_together, itertools.count()
 

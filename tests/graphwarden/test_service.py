@@ -103,7 +103,7 @@ def test_new_columns_and_models_are_picked_up_without_a_failed_request(twin, add
             done.set()
         statuses, live = sending.result(), call.engine.snapshot.live
         assert set(statuses) == {200}
-        in_memory = len(live.graph.events) + len(live.arrivals)
+        in_memory = len(live.growing.graph.events) + len(live.growing.arrivals)
         assert in_memory == len(graphs.events(client, twin)) == 6005 + len(statuses)
 
 
@@ -141,7 +141,11 @@ def test_refusals_an_outage_and_its_end(load, address, client, name):
         call.relay.is_up = True
         until(lambda: call(body=event, Idempotency_Key="k").ok)
         live = call.engine.snapshot.live
-        assert len(live.graph.events) + len(live.arrivals) == len(graphs.events(client, name)) == 3
+        assert (
+            len(live.growing.graph.events) + len(live.growing.arrivals)
+            == len(graphs.events(client, name))
+            == 3
+        )
 
 
 def test_any_other_address_needs_a_token(load, cli, address, name):

@@ -11,8 +11,6 @@ from gnn.anomalies.findings import Finding, Interval
 from gnn.anomalies.incidents import Incident, grouped, within_budget
 from gnn.anomalies.scope import Scope
 from gnn.graph import Categorical, Columns, Entities, Events, Graph
-from gnn.learning.devices import CPU
-from gnn.store.pulled import USUAL
 from tests.graphs import community_graph, flows, office_day
 from tests.tasks import anomalies
 
@@ -233,7 +231,7 @@ def test_each_sensor_of_a_dataset_is_read_by_its_own_columns():
 
 def test_repeated_rare_amounts_raise_the_score_of_both_ends():
     graph = with_transfers(community_graph(), [7] * 12, [8] * 12, [900] * 12)
-    scored = anomalies.score(anomalies.train(graph, USUAL, CPU).model, graph)
+    scored = anomalies.score(anomalies.train(graph).model, graph)
     assert set(np.argsort(-scored.score)[:2]) == {7, 8}
     assert len(np.unique(scored.score)) > 200  # so that it ranks the quiet accounts too
 

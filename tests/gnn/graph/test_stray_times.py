@@ -12,7 +12,6 @@ from gnn.links.periods import cut_into_spans
 from gnn.nodes.inputs import EntityInputs
 from gnn.store.pull import pull
 from tests import graphs
-from tests.graphs import USUAL
 from tests.tasks import anomalies
 
 DAY, YEAR, START = 86_400, 365 * 86_400, 1_767_225_600
@@ -85,7 +84,7 @@ def test_no_task_reads_a_stray_time(gw, client, name, is_dated, wrong):
         for g in read
     ]
     assert abs(tests[0].start - tests[1].start) < 10
-    scored = [anomalies.score(anomalies.train(g, USUAL, CPU).model, g) for g in read]
+    scored = [anomalies.score(anomalies.train(g).model, g) for g in read]
     assert scored[0].window == scored[1].window
     assert_allclose(scored[1].score[:-2], scored[0].score, atol=0.02)
     # --until goes by the times as they are stated.

@@ -22,4 +22,4 @@ def test_it_stops_when_validation_stalls_and_keeps_the_best_weights():
 
 def test_a_decaying_rate_warms_up_and_ends_near_zero():
     rates = [Schedule(10, 10, 1, decays=True).rate_factor(step) for step in range(100)]
-    assert np.argmax(rates) == 8 and rates[0] < 0.1 and 0 < rates[-1] < 0.01
+    assert np.argmax(rates) == 9 and rates[0] < 0.1 and 0 < rates[-1] < 0.01

@@ -7,8 +7,6 @@ import pytest
 from numpy.testing import assert_array_equal
 
 from gnn.graph import KIND, TYPE, Categorical, Columns, Entities, Events, Graph
-from gnn.learning.devices import CPU
-from gnn.store.pulled import USUAL
 from tests.graphs import community_graph, labelled_events, relabelled, timed_graph
 from tests.tasks import links
 
@@ -24,7 +22,7 @@ def test_a_limit_keeps_exactly_the_best_links(monkeypatch, brief_link_training):
 
 def test_an_undirected_pair_is_forecast_once_and_only_if_new_both_ways(brief_link_training):
     graph = community_graph(undirected=True)
-    forecast = links.score(links.train(graph, USUAL, CPU).model, graph)
+    forecast = links.score(links.train(graph).model, graph)
     pairs = list(map(frozenset, zip(forecast.source, forecast.target, strict=True)))
     assert len(pairs) == len(set(pairs))
     assert not set(pairs) & set(
@@ -37,7 +35,7 @@ def test_a_one_sided_graph_gets_links_only_across_its_sides(brief_link_training)
     graph = timed_graph(
         random.integers(200, size=3000), random.integers(200, 260, 3000), np.full(260, -1)
     )
-    forecast = links.score(links.train(graph, USUAL, CPU).model, graph)
+    forecast = links.score(links.train(graph).model, graph)
     assert forecast.source.max() < 200 <= forecast.target.min()
 
 

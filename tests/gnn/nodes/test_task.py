@@ -14,7 +14,6 @@ from gnn.learning.devices import CPU
 from gnn.nodes import evaluation, tuning
 from gnn.nodes.features import screening
 from gnn.nodes.inputs import EntityInputs
-from gnn.store.pulled import USUAL
 from tests.graphs import community_graph, mule_graph, relabelled, timed_graph
 from tests.tasks import nodes
 
@@ -24,7 +23,7 @@ def test_unlabelled_threats_get_high_scores_even_beside_huge_and_missing_values(
     odd = np.resize([1e300, -1e300, np.nan, 0], len(graph.events))
     numbers = {**graph.events.columns.numbers, "odd": odd, "constant": np.ones(len(odd))}
     graph = replace(graph, events=replace(graph.events, columns=Columns(numbers)))
-    scores = nodes.score(nodes.train(graph, USUAL, CPU).model, graph).score
+    scores = nodes.score(nodes.train(graph).model, graph).score
     hidden = np.flatnonzero(graph.entities.label < 0)
     assert roc_auc_score(hidden % 4 == 0, scores[hidden]) > 0.9
 
@@ -52,7 +51,7 @@ def test_victims_are_not_flagged_when_only_senders_have_labels():
     source = np.concatenate([np.arange(60), np.arange(60, 120).repeat(10)])
     label = np.repeat([1, 0, -1], [60, 60, 30])
     graph = timed_graph(random.permutation(source), random.integers(120, 150, len(source)), label)
-    scored = nodes.score(nodes.train(graph, USUAL, CPU).model, graph)
+    scored = nodes.score(nodes.train(graph).model, graph)
     assert scored.score[:60].min() > 0.5 > scored.score[60:].max()
     assert not scored.flagged.any()
 
@@ -62,7 +61,7 @@ def test_mules_that_have_only_received_are_flagged_and_shops_are_not(has_benign_
     graph = mule_graph()
     if not has_benign_labels:
         graph = relabelled(graph, np.where(graph.entities.label == 1, 1, UNKNOWN))
-    scored = nodes.score(nodes.train(graph, USUAL, CPU).model, graph)
+    scored = nodes.score(nodes.train(graph).model, graph)
     assert scored.flagged[80:100].all() and scored.score[80:100].min() > 0.5
     assert scored.flagged[100:].sum() <= 2
 
@@ -74,7 +73,7 @@ def test_entities_unlike_any_labelled_one_do_not_fill_the_queue():
     source = random.permutation(np.arange(len(counts)).repeat(counts))
     label = np.repeat([1, 0, -1], [100, 100, 2040])
     graph = timed_graph(source, random.integers(240, size=len(source)), label)
-    scored = nodes.score(nodes.train(graph, USUAL, CPU).model, graph)
+    scored = nodes.score(nodes.train(graph).model, graph)
     assert scored.flagged[200:220].sum() >= 16
     assert not scored.flagged[220:].any()
     assert scored.score[240:].mean() > 0.5  # which no policy changes
@@ -88,7 +87,7 @@ def test_a_new_period_without_labels_in_reach_is_judged_by_its_own_behaviour():
     inside = events[np.flatnonzero(events.source // 15 == events.target // 15)]
     label = np.where(np.arange(900) < 750, threat, UNKNOWN)
     graph = Graph(replace(graph.entities, label=label, time=np.arange(900.0) // 15), inside)
-    scores = nodes.score(nodes.train(graph, USUAL, CPU).model, graph).score
+    scores = nodes.score(nodes.train(graph).model, graph).score
     assert scores[750:][threat[750:]].mean() > 0.8 > 0.2 > scores[750:][~threat[750:]].mean()
 
 
@@ -125,7 +124,7 @@ def test_a_back_test_sees_no_event_after_its_last_cut(monkeypatch):
 def test_a_model_from_a_short_span_reads_the_whole_historys_counts():
     graph = community_graph(900, 27000)
     span = replace(graph.between(22000, np.inf), uncut=graph)
-    flagged = nodes.score(nodes.train(span, USUAL, CPU).model, graph).flagged
+    flagged = nodes.score(nodes.train(span).model, graph).flagged
     is_hidden = (graph.entities.label < 0) & (np.arange(900) % 4 == 0)
     assert flagged[is_hidden].mean() > 0.8 and is_hidden[flagged].mean() > 0.8
 
