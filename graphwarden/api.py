@@ -1,6 +1,7 @@
 """The Python interface: the commands' verbs, with DataFrames in and out."""
 
 import os
+import re
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import fields
@@ -15,9 +16,9 @@ from cypher.errors import GraphwardenError, InputError
 from cypher.temporary import remove_abandoned, temporary_folder
 from gnn.options import TrainOptions
 from graphwarden import verbs
+from graphwarden.arguments import as_options, checked
 from graphwarden.connection import named_server
 from graphwarden.database import Database
-from graphwarden.failures import translated
 from graphwarden.verbs import Result
 from loader.options import AttachOptions, LoadOptions
 
@@ -31,6 +32,7 @@ type Table = pd.DataFrame | str | os.PathLike[str]
 Tables = Table | list[Table] | None
 
 
+@checked
 def connect(
     uri: str | None = None,
     username: str = "neo4j",
@@ -45,8 +47,7 @@ def connect(
     address = named_server(Path(env_file) if env_file else None)
     address = Address(uri, username, password, database) if uri else address
     remove_abandoned()
-    with translated():
-        return Graphwarden(Database(address, Limits(batch_size, timeout)), bool(uri or env_file))
+    return Graphwarden(Database(address, Limits(batch_size, timeout)), bool(uri or env_file))
 
 
 def simulated_office(workstations: int = 700, seed: int = 0) -> tuple[pd.DataFrame, pd.DataFrame]:
@@ -80,13 +81,13 @@ class Graphwarden:
     def close(self) -> None:
         self._connected.close()
 
-    @translated()
+    @checked
     def demo(self, **options: Any) -> Result:
         if not (self._is_named or self._database.embedded):
             raise InputError("The demo goes to your server only if connect() is given its address.")
-        return verbs.demo(self._database, _options(TrainOptions, options))
+        return verbs.demo(self._database, as_options(TrainOptions, options))
 
-    @translated()
+    @checked
     def load(
         self,
         events: Tables = None,
@@ -96,39 +97,43 @@ class Graphwarden:
         dry_run: bool = False,
         **options: Any,
     ) -> Result:
-        loading = _options(LoadOptions, options)
+        loading = as_options(LoadOptions, options)
         with _as_files(events, nodes) as (files, tables):
             return verbs.load(self._database, dataset, files, tables, loading, dry_run=dry_run)
 
-    @translated()
+    @checked
     def run(
         self, events: Tables = None, *, dataset: str, nodes: Tables = None, **options: Any
     ) -> Result:
         names = options.keys() & {field.name for field in fields(LoadOptions)}
-        loading = _options(LoadOptions, {name: options.pop(name) for name in names})
-        training = _options(TrainOptions, options)
+        loading = as_options(LoadOptions, {name: options.pop(name) for name in names})
+        training = as_options(TrainOptions, options)
         with _as_files(events, nodes) as (files, tables):
             return verbs.run(self._database, dataset, files, tables, loading, training)
 
-    @translated()
+    @checked
     def attach(
         self, dataset: str | None = None, *, dry_run: bool = False, **options: Any
     ) -> Result:
         """With no options, list what the database holds."""
-        attaching = _options(AttachOptions, options)
+        attaching = as_options(AttachOptions, options)
         return verbs.attach(self._database, dataset, attaching, dry_run=dry_run)
 
-    @translated()
+    @checked
     def features(
-        self, dataset: str, algorithms: list[str] | None = None, concurrency: int | None = None
+        self,
+        dataset: str,
+        algorithms: list[str] | str | None = None,
+        concurrency: int | None = None,
     ) -> Result:
-        return verbs.features(self._database, dataset, algorithms, concurrency)
+        names = [algorithms] if isinstance(algorithms, str) else algorithms
+        return verbs.features(self._database, dataset, names, concurrency)
 
-    @translated()
+    @checked
     def train(self, task: str, dataset: str, **options: Any) -> Result:
-        return verbs.train(self._database, dataset, task, _options(TrainOptions, options))
+        return verbs.train(self._database, dataset, task, as_options(TrainOptions, options))
 
-    @translated()
+    @checked
     def predict(
         self,
         dataset: str,
@@ -141,13 +146,13 @@ class Graphwarden:
         """`origin` is the command's --from."""
         return verbs.predict(self._database, dataset, origin, run, device, budget)
 
-    @translated()
+    @checked
     def explain(
         self, entity: str | int, target: str | int | None = None, *, dataset: str
     ) -> Result:
         return verbs.explain(self._database, dataset, str(entity), _text(target))
 
-    @translated()
+    @checked
     def label(
         self,
         entity: Table | int,
@@ -163,10 +168,12 @@ class Graphwarden:
         if not isinstance(entity, pd.DataFrame):
             subject = Path(entity) if isinstance(entity, os.PathLike) else str(entity)
             return verbs.label(self._database, dataset, subject, verdict, **details)
+        if verdict is not None:
+            raise InputError("A table holds its own verdicts. Give no other beside it.")
         with _as_files(entity) as ((path,),):
             return verbs.label(self._database, dataset, path, None, **details)
 
-    @translated()
+    @checked
     def report(
         self,
         name: str,
@@ -177,46 +184,46 @@ class Graphwarden:
     ) -> pd.DataFrame:
         return _frame(self._database.report(name, dataset, _text(id), limit))
 
-    @translated()
+    @checked
     def html(self, path: str | os.PathLike[str], dataset: str) -> Result:
         return verbs.html(self._database, dataset, Path(path))
 
-    @translated()
+    @checked
     def export(self, folder: str | os.PathLike[str], dataset: str) -> Result:
         return verbs.export(self._database, dataset, Path(folder))
 
-    @translated()
+    @checked
     def query(self, cypher: str, /, *, write: bool = False, **parameters: Any) -> pd.DataFrame:
         return _frame(self._database.query(cypher, parameters, write=write))
 
-    @translated()
+    @checked
     def runs(self, dataset: str | None = None) -> pd.DataFrame:
         return _frame(self._database.runs(dataset))
 
-    @translated()
+    @checked
     def status(self) -> Result:
         return self._database.status()
 
-    @translated()
+    @checked
     def migrate(self, *, dry_run: bool = False) -> Result:
         return self._database.migrate(dry_run=dry_run)
 
-    @translated()
+    @checked
     def imports(self, dataset: str) -> pd.DataFrame:
         return _frame(self._database.imports(dataset))
 
-    @translated()
+    @checked
     def drop(self, dataset: str, *, before: object = None, import_id: str | None = None) -> Result:
         """It does not ask first. `import_id` is the command's --import."""
         return verbs.drop(self._database, dataset, _text(before), import_id)
 
-    @translated()
+    @checked
     def entities(self, dataset: str) -> pd.DataFrame:
         """Return every entity's properties and predictions, by entityId."""
         rows, key = verbs.entities(self._database, dataset)
         return _frame(rows).set_index(key).sort_index() if rows else pd.DataFrame()
 
-    @translated()
+    @checked
     def to_pyg(self, dataset: str) -> Data:
         return verbs.to_pyg(self._database, dataset)
 
@@ -234,23 +241,8 @@ def _text(value: object) -> str | None:
     return None if value is None else str(value)
 
 
-def _options[Options: (AttachOptions, LoadOptions, TrainOptions)](
-    kind: type[Options], given: dict[str, Any]
-) -> Options:
-    types = {field.name: str(field.type) for field in fields(kind)}
-    if unknown := sorted(given.keys() - types.keys()):
-        raise InputError(f"There is no option {unknown[0]!r}. Choose from {', '.join(types)}.")
-
-    def as_flag(name: str, value: Any) -> Any:
-        if value is not None and types[name].startswith("list"):
-            return [str(own) for own in (value if isinstance(value, list | tuple) else [value])]
-        return value if value is None or not types[name].startswith("str") else str(value)
-
-    return kind(**{name: as_flag(name, value) for name, value in given.items()})
-
-
 @contextmanager
-def _as_files(*groups: Any) -> Iterator[list[list[Path]]]:
+def _as_files(*groups: Tables) -> Iterator[list[list[Path]]]:
     """A DataFrame goes through the same checks as a file."""
     with temporary_folder() as folder:
         paths: list[Path] = []
@@ -267,8 +259,14 @@ def _as_files(*groups: Any) -> Iterator[list[list[Path]]]:
             frame.astype(dict.fromkeys(mixed, "string")).to_parquet(paths[-1], index=False)
             return paths[-1]
 
-        listed = (own if isinstance(own, list) else [] if own is None else [own] for own in groups)
-        yield [[as_file(table) for table in group] for group in listed]
+        def as_list(tables: Tables) -> list[Table]:
+            return tables if isinstance(tables, list) else [] if tables is None else [tables]
+
+        try:
+            yield [[as_file(table) for table in as_list(group)] for group in groups]
+        except InputError as error:  # the file is gone by the time that anyone reads this
+            error.args = (re.sub(rf"{re.escape(str(folder))}.(.+?)\.parquet", r"\1", str(error)),)
+            raise
 
 
 def _frame(rows: list[Row]) -> pd.DataFrame:

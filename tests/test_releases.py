@@ -38,14 +38,15 @@ def releases():
 
 
 @pytest.fixture
-def restored(releases, tmp_path, monkeypatch):
-    monkeypatch.setenv("GRAPHWARDEN_HOME", str(tmp_path / "home"))
-    try:
-        assert main(["db", "restore", str(releases / f"{RELEASE}.dump"), "--yes"]) == 0
-        with graphwarden.connect() as connection:
-            yield connection
-    finally:
-        EmbeddedServer().stop()
+def restored(releases, pytestconfig):
+    """In the server of all tests, which spares starting and warming up another."""
+    if pytestconfig.getoption("--neo4j-2026"):
+        pytest.skip("a released store is restored into the embedded server")
+    assert not EmbeddedServer().is_running()
+    assert main(["db", "restore", str(releases / f"{RELEASE}.dump"), "--yes"]) == 0
+    with graphwarden.connect() as connection:
+        yield connection
+        connection.query("MATCH (n:Member) DETACH DELETE n", write=True)
 
 
 def test_a_released_store_opens_whole_and_every_command_works_on_it(restored, releases, file):

@@ -1,8 +1,14 @@
 """Signals in network flows. Each is a query in `signals/`, worded in `flow_reasons.py`.
 
-A signal's rows name an `entity`, perhaps a `partner` and `port`, the `windows` and entities
-`involved`, and a `weight` that is roughly a count of events beyond the expected. From the `needed`
-weight, a row is worth an incident.
+A query reads the table that `_flows.sql` makes, and `tuning`'s settings as parameters. It returns:
+
+    entity              who is blamed
+    partner, port       what it concerns, or NULL and -1
+    first, last         the times of its events
+    windows, involved   lists of their windows, and of the other entities
+    weight              roughly, the events beyond the expected
+    needed              the weight from which the row is worth an incident, usually $needed
+    usual               optionally, what the entity does in a window
 """
 
 import re

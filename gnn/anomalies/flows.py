@@ -14,12 +14,12 @@ _ZEEK_FAILURES = ["S0", "REJ", "RSTOS0", "SH"]
 _ARGUS_FAILURE = re.compile("S_RA?")
 
 # The signals that find less or nothing without a role.
-_FLOW_SIGNALS = {
+_NEEDED_BY_FLOW_SIGNALS = {
     "port": ["probe", "scan"],
     "sent": ["upload"],
     "received": ["probe", "scan", "unanswered", "upload"],
 }
-_MONEY_SIGNALS = {"amount": ["burst", "passing"]}
+_NEEDED_BY_MONEY_SIGNALS = {"amount": ["burst", "passing"]}
 
 
 def has_flows(graph: Graph) -> bool:
@@ -35,9 +35,9 @@ def lacking_roles(graph: Graph) -> dict[str, list[str]]:
     """Return the roles that no column has, each with the signals that need it."""
     if graph.events.time is None:
         return {}
-    needs = _FLOW_SIGNALS if has_flows(graph) else {}
+    needs = _NEEDED_BY_FLOW_SIGNALS if has_flows(graph) else {}
     if not (needs or has_money(graph)):
-        needs = _MONEY_SIGNALS | _FLOW_SIGNALS
+        needs = _NEEDED_BY_MONEY_SIGNALS | _NEEDED_BY_FLOW_SIGNALS
     present = {role for role in needs if graph.has_role(role)}
     if graph.has_role("sent") and graph.has_role("totalBytes"):
         present.add("received")

@@ -56,7 +56,7 @@ class Anomalies(Predictions):
     def publication(self, pulled: Pulled, store: Store) -> Publication:
         """The items are the entities. The incidents are written with the last of them."""
         keys = pulled.graph.entities.keys
-        triage = self._triage(store.incidents(), keys)
+        triage = self._after_last_run(store.incidents(), keys)
         rows = [self._row(incident, pulled) for incident in triage.chosen]
 
         def writes(span: slice) -> list[Write | Lock]:
@@ -77,10 +77,12 @@ class Anomalies(Predictions):
     def triage(
         self, stored: list[Incident], was_over_budget: Callable[[Incident], bool] = lambda _: False
     ) -> Triage:
+        """Group the findings into incidents, and choose those that the budget allows."""
         incidents = grouped(self.findings, stored, self.window)
         return within_budget(incidents, self.scope.is_internal, self.budget, was_over_budget)
 
-    def _triage(self, stored: StoredIncidents, keys: Array) -> Triage:
+    def _after_last_run(self, stored: StoredIncidents, keys: Array) -> Triage:
+        """Like `triage`, but what the last run left out does not move up unless it has changed."""
         if stored.over_budget is not None:
             left_out = set(stored.over_budget)
             return self.triage(

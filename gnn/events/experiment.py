@@ -43,7 +43,11 @@ class EventExamples:
 
 @dataclass(frozen=True)
 class Experiment:
-    """Features can only be read in time order, so all that any stage needs are read at once."""
+    """Features can only be read in time order, so all that any stage needs are read at once.
+
+    Evaluation uses `sample`, which is `split` with its parts capped. The refit uses `refit_rows`
+    without `calibration_rows`. `examples` holds the features of them all.
+    """
 
     events: Events
     types: Categorical

@@ -34,6 +34,7 @@ def recalibrated(evaluated: Blend, before: Array, logits: Logits, truth: Array) 
     if not is_benign.any():
         return blend
     false_alarms = int((before[is_benign] >= evaluated.threshold).sum())
+    # Those ranked from half to one and a half times as far down as the threshold, and a few more.
     first = min(false_alarms // 2, is_benign.sum() - 1)
     near = slice(first, 3 * false_alarms // 2 + tuning.NEAR_RANKS)
 

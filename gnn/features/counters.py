@@ -50,6 +50,9 @@ class Counters:
     """The state after the first `position` events. It only moves forward, so it cannot peek.
 
     Events without times all happen at once, and their running means forget nothing.
+
+    All counters are rows of one `Tally`: each entity's `ROLES`, then the pairs, then the network's
+    `CHANNELS`, and last an empty row, which -1 names for a pair that has never met.
     """
 
     def __init__(
@@ -77,7 +80,7 @@ class Counters:
             with_spare_rows(array, spare_events)
             for array in (self._known, touched, self._clocks_at(self._known), values)
         )
-        rows = self._first_channel + CHANNELS + 1  # the last row is never touched
+        rows = self._first_channel + CHANNELS + 1
         self._tally = Tally(
             np.zeros(rows, np.int32),
             np.zeros((rows, *rates.shape), np.float32),

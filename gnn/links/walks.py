@@ -35,7 +35,7 @@ _STEPS = np.array(
         (_RECEIVED_RECENTLY, _SLOW, _SLOW),
     ],
     np.float32,
-).transpose(1, 2, 0)
+).transpose(1, 2, 0)  # from [kinds of walk, steps, 3] as written, to [steps, 3, kinds]
 _KINDS = _STEPS.shape[2]
 WALK_FEATURES = 5 * _KINDS
 THREE_STEP_WALKS = 2 * _KINDS  # the feature that counts them, in any direction and of any age

@@ -3,6 +3,8 @@
 import inspect
 from dataclasses import fields
 
+import numpy as np
+import pandas as pd
 import pytest
 
 from cypher.errors import InputError
@@ -61,3 +63,34 @@ def test_a_wrong_device_is_refused_before_anything_is_loaded(gw, client, name):
     with pytest.raises(InputError, match="--device tpu"):
         gw.run(graphs.bank_tables()[0], dataset=name, device="tpu")
     assert graphs.everything(client, name) == {}
+
+
+def test_numpys_numbers_are_options_like_any_other(gw, name):
+    gw.load(graphs.bank_tables()[0][:200], dataset=name, undirected=np.True_, ignore=None)
+    run = gw.train("anomalies", name, seed=np.int64(1), budget=np.int64(5), publish="no")
+    assert (run["seed"], run["status"]) == (1, "evaluated")
+    assert (
+        gw.predict(name, run=run["runId"], budget=np.int64(3))["tasks"][0]["status"] == "published"
+    )
+    assert gw.label("e0001", 0, dataset=name)["verdicts"] == {"benign": 1}
+
+
+@pytest.mark.parametrize(
+    ("call", "words"),
+    [
+        (lambda gw: gw.train("nodes", "d", seed=1.5), "seed=1.5: .*integer"),
+        (lambda gw: gw.predict(None), "dataset=None"),
+        (lambda gw: gw.load(np.ones((2, 2)), dataset="d"), "events=.*DataFrame"),
+        (
+            lambda gw: gw.label(pd.DataFrame({"entityId": [1]}), "benign", dataset="d"),
+            "own verdicts",
+        ),
+        (
+            lambda gw: gw.load(pd.DataFrame({"source": [], "target": []}), dataset="d"),
+            "^DataFrame 1:",
+        ),
+    ],
+)
+def test_a_wrong_argument_is_named(gw, call, words):
+    with pytest.raises(InputError, match=words):
+        call(gw)

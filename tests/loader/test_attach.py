@@ -35,8 +35,9 @@ TRANSFERS = [
 
 
 @pytest.fixture
-def own(name):
-    return name.replace("test-", "Own")
+def own():
+    """What the owner's labels start with. Tests share it, so that they share the query plans."""
+    return "OwnBank"
 
 
 @pytest.fixture

@@ -19,7 +19,7 @@ PATIENCE_SECONDS = 60  # reached only by a failing test
 @pytest.fixture
 def kind(client, name):
     """The label of 30 nodes that pay in a circle."""
-    label = name.replace("test-", "Own")
+    label = "OwnLocked"
     client.write(
         f"""UNWIND range(0, 29) AS n CREATE (c:{label} {{id: n}})
         WITH collect(c) AS clients UNWIND range(0, 119) AS n

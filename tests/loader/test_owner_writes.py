@@ -20,7 +20,7 @@ class Owner:
 
     def __init__(self, client, gw, name, prefix):
         self.client, self.gw, self.name, self.prefix = client, gw, name, prefix
-        self.stem = name.replace("test-", "Own")
+        self.stem = "OwnShop"  # the same in every test, so that they share the query plans
 
     def __call__(self, text, **values):
         text = text.replace("Own", self.stem).replace("OUR_", self.prefix)

@@ -104,9 +104,9 @@ class FeatureEvidence:
             gaps = np.abs(x[columns] - typical[columns]) * x[columns].any(1, keepdims=True)
             if not gaps.any():  # it has no partners to describe
                 return None
-            column = columns.flat[gaps.argmax()]
-            index, relation = column % len(encoding.features), gaps.argmax() // columns.shape[1]
-            whom = [*(f"the partners{whom}" for whom in self._whom), "its close partners"][relation]
+            relation, place = np.unravel_index(gaps.argmax(), gaps.shape)
+            column, index = columns[relation, place], family.features[place]
+            whom = [*(f"the partners{way}" for way in self._whom), "its close partners"][relation]
             words = f"{encoding.features[index].words}, among {whom}"
             value, usual = (
                 encoding.normal_scores.value(index, row[column]) for row in (x, typical)

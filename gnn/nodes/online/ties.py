@@ -61,6 +61,12 @@ def _place(partners: Array, degree: Array, entity: Any, partner: Any) -> int:
 
 
 @compiled
+def _is_listed(ascending: Array, start: int, stop: int, wanted: Any) -> bool:
+    place = start + np.searchsorted(ascending[start:stop], wanted)
+    return bool(place < stop and ascending[place] == wanted)
+
+
+@compiled
 def _link(
     sources: Array,
     targets: Array,
@@ -83,25 +89,21 @@ def _link(
             continue
         common = 0
         for place in range(degree[fewer]):
-            third = np.int64(partners[fewer, place])
-            there, back = (
+            third = np.int64(partners[fewer, place])  # closes a triangle if it knows `more` too
+            in_mores_list, in_thirds_list = (
                 _place(partners, degree, more, third),
                 _place(partners, degree, third, more),
             )
-            closes = there >= 0 or back >= 0
+            closes = in_mores_list >= 0 or in_thirds_list >= 0
             if min(degree[more], degree[third]) > _WIDTH and more + 1 < len(starts):
-                low, high = starts[more], starts[more + 1]
-                while low < high and not closes:
-                    middle = (low + high) // 2
-                    closes = known[middle] == third
-                    low, high = (middle + 1, high) if known[middle] < third else (low, middle)
+                closes = _is_listed(known, starts[more], starts[more + 1], third)
             if closes:
                 common += 1
                 shared[fewer, place] += 1
-                if there >= 0:
-                    shared[more, there] += 1
-                if back >= 0:
-                    shared[third, back] += 1
+                if in_mores_list >= 0:
+                    shared[more, in_mores_list] += 1
+                if in_thirds_list >= 0:
+                    shared[third, in_thirds_list] += 1
                     shared[int(third), _place(partners, degree, third, fewer)] += 1
                     changed[third] = True
         for entity, partner in ((fewer, more), (more, fewer)):

@@ -8,8 +8,10 @@ import pytest
 
 from cypher.errors import InputError
 from gnn.anomalies.findings import Finding, Interval
+from gnn.anomalies.flow_reasons import REASONS
 from gnn.anomalies.incidents import Incident, grouped, within_budget
 from gnn.anomalies.scope import Scope
+from gnn.anomalies.tuning import FLOW_SIGNALS
 from gnn.graph import Categorical, Columns, Entities, Events, Graph
 from tests.graphs import community_graph, flows, office_day
 from tests.tasks import anomalies
@@ -280,3 +282,7 @@ def test_the_same_events_add_no_incident_but_new_ones_do():
     stored = [Incident(n, 0, 1, {"scan"}, f"id {n}") for n in range(2)]
     incidents = reconciled([*findings, finding(9, "scan", 50)], stored, seen_until=10, budget=2)
     assert [(i.entity, i.id) for i in incidents] == [(0, "id 0"), (1, "id 1"), (9, None)]
+
+
+def test_every_signal_that_can_raise_an_incident_has_words():
+    assert {name for name, needed in FLOW_SIGNALS.items() if needed < np.inf} == set(REASONS)
