@@ -28,6 +28,9 @@ IMAGE = "neo4j:5.26-community"
 PROCESS = [sys.executable, "-m", "graphwarden"]
 # Each test changes a small database's statistics enough to have every query planned again.
 FEW_REPLANS = Stack(settings={"dbms.cypher.min_replan_interval": "5m"})
+# Java's optimising compiler costs more than it saves in minutes. Without it, the code cache would
+# shrink to a size that Neo4j fills.
+SHORT_LIVED_JAVA = "-XX:TieredStopAtLevel=1 -XX:ReservedCodeCacheSize=256m"
 NEO4J_2026 = Stack(
     Path(__file__).with_name("neo4j-2026.lock"),
     "org.neo4j.server.Neo4jCommunity",
@@ -53,6 +56,7 @@ def away_from_the_users_servers(tmp_path_factory):
     with pytest.MonkeyPatch.context() as patch:
         for name in [name for name in os.environ if name.startswith("NEO4J_")]:
             patch.delenv(name)
+        patch.setenv("JAVA_TOOL_OPTIONS", SHORT_LIVED_JAVA)
         patch.setattr("graphwarden.server.embedded.Stack", lambda: FEW_REPLANS)
         patch.setenv("GRAPHWARDEN_HOME", str(tmp_path_factory.mktemp("home")))
         yield
