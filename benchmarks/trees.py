@@ -24,4 +24,4 @@ if __name__ == "__main__":
     for rows in (x[:2], x[:1000], x):
         ours = best_seconds(trees.logits, rows)
         theirs = best_seconds(lambda rows: booster.predict(rows, raw_score=True), rows)
-        print(f"{len(rows):>7,} rows: {ours * 1e3:.3f} ms, LightGBM {theirs * 1e3:.3f} ms")
+        print(f"{len(rows):>7,} rows: {ours * 1e3:.3f} ms; LightGBM takes {theirs / ours:.1f}x")

@@ -73,7 +73,7 @@ class GraphSAGE(Network):
 
     def first_layer(self, inputs: Tensor) -> Tensor:
         """Return [entities, channels]. The product takes the precision of `inputs`."""
-        weight, bias = (part.to(inputs.dtype) for part in self.first.parameters())
+        weight, bias = self.first.weight.to(inputs.dtype), self.first.bias.to(inputs.dtype)
         return self._activate(self.first_norm(nn.functional.linear(inputs, weight, bias).float()))
 
     def second_layer(self, pooled: Tensor) -> tuple[Tensor, Tensor]:

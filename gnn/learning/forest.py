@@ -1,6 +1,6 @@
 """LightGBM's trees as flat arrays, applied by a compiled loop.
 
-It gives LightGBM's own scores several times sooner: `benchmarks/trees.py` measures by how much.
+It gives LightGBM's own scores several times sooner, as `docs/benchmarks.md` records.
 """
 
 import re

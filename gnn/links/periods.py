@@ -22,6 +22,7 @@ class Role(StrEnum):
     REFIT = "refit"  # overlaps the validation or the test period, so only the refit learns from it
     VALIDATION = "validation"
     TEST = "test"
+    LATEST = "latest"  # cut short by the end of the events, so only the refit learns from it
     NOW = "now"
 
 
@@ -80,6 +81,7 @@ def cut_into_spans(known: Array, horizon: float | None) -> list[Span]:
         *(span_from(share) for share in shares if abs(share - validation) > _APART),
         Span(Role.VALIDATION, boundary(validation), boundary(test)),
         Span(Role.TEST, boundary(test), len(known)),
+        *(Span(Role.LATEST, boundary(1 - (1 - test) * p), len(known)) for p in tuning.LATEST_CUTS),
     }
     return sorted(spans, key=lambda span: (span.start, span.role == Role.TEST, span))
 

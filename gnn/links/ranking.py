@@ -13,7 +13,7 @@ from gnn.layers.link_ranker import LinkRanker, log_shares
 from gnn.learning import loop
 from gnn.learning.loop import Schedule
 from gnn.links import tuning
-from gnn.links.periods import Period
+from gnn.links.periods import Period, Role
 from gnn.support.arrays import Array
 
 _UNUSED = -(2**40)  # as a candidate. It stays negative when an offset is added
@@ -36,7 +36,8 @@ class RankingExamples(NamedTuple):
         snapshot, gained = period.snapshot, np.diff(new.indptr)
         sources = random.permutation(np.flatnonzero(gained))[: tuning.SOURCES_PER_PERIOD]
         entities = random.permutation(np.flatnonzero(snapshot.is_source))
-        entities = entities[: tuning.ENTITIES_PER_PERIOD]
+        # In a period that is cut short, they would gain too few.
+        entities = entities[: 0 if period.role == Role.LATEST else tuning.ENTITIES_PER_PERIOD]
         targets, pair_x = period.history.candidates(snapshot, sources)
         hits, totals = are_linked(new, sources, targets), gained[sources, None]
         shares = np.hstack([hits, totals - hits.sum(1, keepdims=True)]) / totals

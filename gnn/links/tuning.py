@@ -13,6 +13,7 @@ LEAST_NEW_LINKS = 20  # in a training, the validation and the test period
 USUAL_HORIZON = 0.15  # of the events, which makes the literature's split of 70/15/15
 EARLIEST_CUT, CUT_EVERY = 0.2, 0.05  # as shares of the events. Before it, there is little history
 MOST_CUTS, EVENTS_PER_SKIP = 20, 8_000_000  # a large graph's cuts are slow, and add little
+LATEST_CUTS = (2 / 3, 1 / 3)  # of the test period, from its end: the most like what comes next
 MASKINGS = 8  # take the place of the cuts where events have no times
 REFIT_TRAINING_PERIODS = 3  # the last ones, which are the most like the future
 

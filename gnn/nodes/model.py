@@ -141,7 +141,8 @@ class KindModel(Record):
         """Apply the first layer to rows of the trees' table, which holds the means it needs."""
         means = (table[:, block] for block in self.encoding.layout.means)
         inputs = np.concatenate([self.encoding.normalised_profile(table), *means], axis=1)
-        return network.first_layer(torch.as_tensor(inputs, device=network.device))
+        # Not `network.device`, whose search would slow the service by a tenth.
+        return network.first_layer(torch.as_tensor(inputs, device=network.first.weight.device))
 
     def partners(self, table: Array) -> Array:
         return table[:, self.encoding.column[PARTNERS.name]]
