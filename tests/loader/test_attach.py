@@ -324,7 +324,7 @@ def test_reports_verdicts_and_explanations_follow_a_prefix(
         )
     assert gw.query(gw.explain("c4", dataset=name)["cypher"]).e[0]["gw_entityId"] == "c4"
     assert gw.html(tmp_path / "page.html", name)["bytes"]
-    with serving(gw._client.address, name) as call:
+    with serving(gw._database.client.address, name) as call:
         assert call("/entities/c4/explanation").json()["threatScore"] == pytest.approx(
             gw.entities(name).gw_threatScore["c4"], abs=1e-5
         )
