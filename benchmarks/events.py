@@ -33,7 +33,7 @@ RETURN e.label AS label, e.threatScore AS score, e.predictedType AS predicted"""
 def published_recipe(graph, split: str, seed: int) -> dict:
     flows = graph.events
     parts, _ = split_events(flows, split == "random", seed)
-    encoding = EventEncoding.fit(flows, parts.train)
+    encoding = EventEncoding.fit(graph, parts.train)
     names, y = np.unique(flows.label_name.text().astype(str), return_inverse=True)
     x = encoding.standardised(encoding.encoded(flows)(np.arange(len(flows))))
     chance = recipe_c.chances(flows, x, y, parts.train, parts.test, seed)

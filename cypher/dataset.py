@@ -1,7 +1,7 @@
 """The `:Dataset` node: the mapping through which every step after loading reads the graph."""
 
 import json
-from dataclasses import asdict, dataclass, field
+from dataclasses import asdict, dataclass, field, replace
 from typing import Any, Literal, NamedTuple
 
 from cypher.client import Client, Statement
@@ -19,8 +19,18 @@ ENTITY_PROPERTIES = (
     *("threatScore", "previousScore", "predictedType", "reasons", "flaggedSince"),
     *("forecastRisk", "forecastRole", "anomalyScore", "threatEmbedding"),
     *("knownLabel", "ring", "flaggedEvents", "unflaggedBecause"),
+    *("expectedLoss", "provisionalLabel", "verdictTime"),  # on transaction nodes
 )
-EVENT_PROPERTIES = ("threatScore", "predictedType")
+EVENT_PROPERTIES = (
+    *("threatScore", "predictedType", "reasons", "expectedLoss", "provisionalLabel"),
+    *("eventVerdict", "verdictTime"),
+)
+LABEL_TIME = "labelTime"
+# What exports write where they have no value. `NA` is missing from these, as it names Namibia.
+PLACEHOLDERS = (
+    *("-", "--", "---", "?", "n/a", "#n/a", "nan", "<na>", "null", "(null)", "\\n", "none"),
+    *("(none)", "nil", "undefined", "unknown", "(unknown)", "(empty)", "(blank)"),
+)
 
 TimeKind = Literal["datetime", "number"]
 
@@ -43,6 +53,7 @@ class Arrival(NamedTuple):
     type: str
     label: str | None
     values: tuple[Any, ...]  # for each of the dataset's `event_columns`
+    event_id: str | None = None  # where no key column holds it
 
 
 @dataclass
@@ -63,6 +74,10 @@ class Dataset:
     time_property: str | None = "time"
     label_property: str | None = "label"
     label_time_property: str | None = None
+    label_delay: float | None = None  # from an event to its label, in seconds or steps
+    benign_after: float | None = None  # the age at which an event without a label is benign
+    identifiers: dict[str, str] = field(default_factory=dict)  # columns, and their kinds
+    identifier_kinds: list[str] = field(default_factory=list)  # an attached graph's nodes
     # How an attached graph's labels read. Loading stores labels in their final form instead.
     label_values: dict[str, str] = field(default_factory=dict)
     threat_label: str | None = None
@@ -90,12 +105,44 @@ class Dataset:
         return len({*self.end_kinds, *self.column_kinds.values()}) > 1
 
     @property
+    def identifier_labels(self) -> list[str]:
+        """The kinds of the nodes that loading makes from the identifiers' columns."""
+        return [] if self.attached else list(dict.fromkeys(self.identifiers.values()))
+
+    @property
+    def has_event_label_times(self) -> bool:
+        return any(column.name == LABEL_TIME for column in self.event_columns)
+
+    @property
+    def all_kinds(self) -> list[str]:
+        return [*self.entity_kinds, *self.identifier_labels]
+
+    @property
     def is_dated(self) -> bool:
         return (self.time_kind or self.entity_time_kind) == "datetime"
 
     @property
     def duration_property(self) -> str | None:
         return next(iter(self.roles.get("duration", [])), None)
+
+    def key_of(self, arrival: Arrival) -> str | None:
+        columns = zip(self.event_columns, arrival.values, strict=True)
+        keys = (value for column, value in columns if column.name in self.key_columns)
+        key = next((key for key in (arrival.event_id, *keys) if key is not None), None)
+        return None if key is None else str(key)
+
+    def as_event_table(self) -> Dataset:
+        """Return the mapping by which to read one of an attached graph's transactions from JSON."""
+        if not self.attached:
+            return self
+        columns = self.event_columns + (self.entity_columns if self.transaction_kinds else [])
+        columns += [Column(kind, "text", "none") for kind in self.identifier_kinds]
+        return replace(
+            self,
+            event_types=self.transaction_kinds or self.event_types,
+            event_columns=list({column.name: column for column in columns}.values()),
+            identifiers=self.identifiers | {kind: kind for kind in self.identifier_kinds},
+        )
 
     def save(self) -> Statement:
         """Store the mapping, and raise the revision, which the service may have raised too."""
@@ -107,10 +154,14 @@ class Dataset:
         }
         properties |= {_camel_case(key): role_flags(getattr(self, key)) for key in _AS_FLAGS}
         properties |= words_for_reports()
+        properties["identifierProperties"] = list(self.identifiers) if self.attached else []
         return query("dataset/save"), {"name": self.name, "properties": properties}
 
 
-_AS_JSON = ("event_columns", "entity_columns", "label_values", "column_kinds", "settings")
+_AS_JSON = (
+    *("event_columns", "entity_columns", "label_values"),
+    *("column_kinds", "identifiers", "settings"),
+)
 _AS_FLAGS = ("roles", "given_roles")  # such as "amount=price", which a report can read
 
 

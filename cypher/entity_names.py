@@ -11,8 +11,8 @@ from cypher.text import query
 def spellings(dataset: Dataset, text: str) -> set[str]:
     """Return every `entityId` that this text may stand for."""
     kind, _, rest = text.partition(":")
-    bare = {rest} if kind in dataset.entity_kinds else set()
-    return {text, *bare, *(f"{kind}:{text}" for kind in dataset.entity_kinds)}
+    bare = {rest} if kind in dataset.all_kinds else set()
+    return {text, *bare, *(f"{kind}:{text}" for kind in dataset.all_kinds)}
 
 
 def meant(dataset: Dataset, text: str, kinds: Mapping[str, str]) -> str:
@@ -22,6 +22,8 @@ def meant(dataset: Dataset, text: str, kinds: Mapping[str, str]) -> str:
         for key in sorted(spellings(dataset, text) & kinds.keys())
         if text == key or text == f"{kinds[key]}:{key}" or key == f"{kinds[key]}:{text}"
     ]
+    # A card or device does not make its namesake among the parties ambiguous.
+    found = [key for key in found if kinds[key] not in dataset.identifier_labels] or found
     if len(found) > 1:
         choices = " or ".join(f"{kinds[key]}:{text}" for key in found)
         raise InputError(f"{text!r} could be {choices}. Write one of these.")
@@ -30,10 +32,10 @@ def meant(dataset: Dataset, text: str, kinds: Mapping[str, str]) -> str:
 
 def stored_kinds(client: Client, dataset: Dataset, texts: Iterable[str]) -> dict[str, str]:
     """Return what `meant` needs for these texts."""
-    if not dataset.has_separate_ids:
+    if not (dataset.has_separate_ids or dataset.identifier_labels):
         return {}
     keys = [key for text in texts for key in spellings(dataset, text)]
-    scope = {"dataset": dataset.name, "kinds": dataset.entity_kinds}
+    scope = {"dataset": dataset.name, "kinds": dataset.all_kinds}
     return {
         row["key"]: row["kind"] for row in client.read(query("label/kinds"), keys=keys, **scope)
     }

@@ -14,9 +14,12 @@ _ANY_DATE = """CASE
     WHEN {0} IS :: ZONED DATETIME THEN {0} END"""
 
 
-def time_as_number(dataset: Dataset, value: str, kind: TimeKind) -> str:
-    """Return Cypher that reads the stored time `value` as epoch milliseconds, or as a step."""
-    if dataset.attached:
+def time_as_number(dataset: Dataset, value: str, kind: TimeKind, *, any_type: bool = False) -> str:
+    """Return Cypher that reads the stored time `value` as epoch milliseconds, or as a step.
+
+    With `any_type`, and on an attached graph, it may be in any form that a user has written.
+    """
+    if any_type or dataset.attached:
         value = _ANY_DATE.format(value) if kind == "datetime" else f"toFloatOrNull({value})"
     return f"({value}).epochMillis" if kind == "datetime" else value
 

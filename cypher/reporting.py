@@ -5,7 +5,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 from pathlib import Path
 
-from cypher.dataset import ENTITY_PROPERTIES
+from cypher.dataset import ENTITY_PROPERTIES, EVENT_PROPERTIES
 from cypher.errors import InputError
 from cypher.text import inlined, quote, statements
 
@@ -13,7 +13,7 @@ FOLDER = Path(__file__).parent / "reports"
 USUAL_LIMIT = 25
 # In a report, d, i, link, run and v are our own records, whose names never have a prefix.
 _OUR_NAME = re.compile(
-    rf"(\b(?!(?:d|i|link|run|v)\.)\w+\.)({'|'.join(ENTITY_PROPERTIES)})\b"
+    rf"(\b(?!(?:d|i|link|run|v)\.)\w+\.)({'|'.join(ENTITY_PROPERTIES + EVENT_PROPERTIES)})\b"
     r"|(:)(Flagged|PREDICTED_LINK)\b"
     r"|((?:(?<=:Entity)|(?<=:Flagged)) \{)(dataset)"
     r"|((?<=\$dataset), )(entityId)"

@@ -82,10 +82,10 @@ class Graphwarden:
         self._connected.close()
 
     @checked
-    def demo(self, **options: Any) -> Result:
+    def demo(self, scenario: str = "office", **options: Any) -> Result:
         if not (self._is_named or self._database.embedded):
             raise InputError("The demo goes to your server only if connect() is given its address.")
-        return verbs.demo(self._database, as_options(TrainOptions, options))
+        return verbs.demo(self._database, scenario, as_options(TrainOptions, options))
 
     @checked
     def load(
@@ -148,30 +148,34 @@ class Graphwarden:
 
     @checked
     def explain(
-        self, entity: str | int, target: str | int | None = None, *, dataset: str
+        self,
+        entity: str | int | None = None,
+        target: str | int | None = None,
+        *,
+        dataset: str,
+        event: str | int | None = None,
     ) -> Result:
-        return verbs.explain(self._database, dataset, str(entity), _text(target))
+        return verbs.explain(self._database, dataset, _text(entity), _text(target), _text(event))
 
     @checked
     def label(
         self,
-        entity: Table | int,
+        entity: Table | int | None = None,
         verdict: str | None = None,
         *,
         dataset: str,
+        event: str | int | None = None,
         by: str | None = None,
         note: str | None = None,
         encoding: str | None = None,
     ) -> Result:
-        """Record one verdict, or a table with the columns entityId and verdict."""
-        details = {"by": by, "note": note, "encoding": encoding}
-        if not isinstance(entity, pd.DataFrame):
-            subject = Path(entity) if isinstance(entity, os.PathLike) else str(entity)
-            return verbs.label(self._database, dataset, subject, verdict, **details)
-        if verdict is not None:
-            raise InputError("A table holds its own verdicts. Give no other beside it.")
-        with _as_files(entity) as ((path,),):
-            return verbs.label(self._database, dataset, path, None, **details)
+        """Record one verdict, or a table with the columns entityId or eventId, and verdict."""
+        details = {"event": _text(event), "by": by, "note": note, "encoding": encoding}
+        if isinstance(entity, pd.DataFrame):
+            with _as_files(entity) as ((path,),):
+                return verbs.label(self._database, dataset, path, verdict, **details)
+        subject = Path(entity) if isinstance(entity, os.PathLike) else _text(entity)
+        return verbs.label(self._database, dataset, subject, verdict, **details)
 
     @checked
     def report(
@@ -222,6 +226,12 @@ class Graphwarden:
         """Return every entity's properties and predictions, by entityId."""
         rows, key = verbs.entities(self._database, dataset)
         return _frame(rows).set_index(key).sort_index() if rows else pd.DataFrame()
+
+    @checked
+    def events(self, dataset: str) -> pd.DataFrame:
+        """Return every event's ends, properties and predictions, by eventId."""
+        rows = verbs.events(self._database, dataset)
+        return _frame(rows).set_index("eventId").sort_index() if rows else pd.DataFrame()
 
     @checked
     def to_pyg(self, dataset: str) -> Data:

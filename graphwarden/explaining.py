@@ -1,7 +1,10 @@
 """Explaining a published score, forecast link or event, with a query that shows it in Browser."""
 
+from dataclasses import replace
+
 import numpy as np
 
+from cypher import events as stored_events
 from cypher.client import Client
 from cypher.dataset import Dataset, no_entity
 from cypher.entity_names import entity_id
@@ -10,6 +13,7 @@ from cypher.text import inlined, query
 from gnn import workflow
 from gnn.events.explain import explain_event
 from gnn.events.model import EventModel
+from gnn.events.preparation import prepared
 from gnn.graph import Graph, Spare
 from gnn.live import SPARE, Live, LiveModels
 from gnn.nodes.model import NodeModel
@@ -37,10 +41,17 @@ def read_live(
         nodes.model.parse(NodeModel) if nodes else None,
         events.model.parse(EventModel) if events else None,
         nodes.options.budget if nodes else None,
+        events.run.alert_level if events else None,
     )
     imports = [] if dataset.attached else client.read(query("load/imports"), dataset=dataset.name)
     unfinished = {row["importId"]: 0 for row in imports if row["status"] == "loading"}
-    pulled = store.pull(Wanted(stale_features=True, last_rows=unfinished | (last_rows or {})))
+    has_history = bool(models.events and models.events.encoding.history)
+    wanted = Wanted(
+        stale_features=True, event_labels=has_history, last_rows=unfinished | (last_rows or {})
+    )
+    pulled = store.pull(wanted)
+    if dataset.attached:  # so that the service knows every kind of identifier that it may be told
+        dataset = replace(dataset, identifier_kinds=list(pulled.graph.entities.identifier_kinds))
     return Live(dataset, pulled.graph, models, spare), runs
 
 
@@ -51,12 +62,36 @@ def explain(client: Client, dataset: Dataset, key: str, target: str | None) -> J
         _run_of(store, "nodes")
         return of_entity(read_live(client, dataset, ("nodes",), Spare(1, 0))[0], key)
     target = entity_id(client, dataset, target)
-    found = _of_link(store, key, target) or _of_event(store, key, target)
+    found = _of_link(store, key, target) or _of_highest_event(store, key, target)
     return _with_query(dataset, {"source": key, "target": target} | found, [key, target])
+
+
+def of_event(client: Client, dataset: Dataset, event_id: str) -> Json:
+    follow_keys_for_reading(client, dataset, [])
+    found = stored_events.find(client, dataset, [event_id]).get(event_id, [])
+    stored, store = stored_events.only_one(dataset, event_id, found), Store(client, dataset)
+    model = workflow.load(store, _run_of(store, "events")).model.parse(EventModel)
+    pulled = store.pull(Wanted(event_labels=True, event_scores=True))
+    assert pulled.stored_events is not None
+    if stored["entityId"] is None:
+        positions = np.flatnonzero(pulled.stored_events.ids == stored["id"])
+    else:
+        positions = ~np.flatnonzero(pulled.node_ids == stored["id"])
+    graph = prepared(pulled.graph)
+    assert graph.events.position is not None and graph.events.score is not None
+    rows = np.flatnonzero(np.isin(graph.events.position, positions) & ~np.isnan(graph.events.score))
+    if not len(rows):
+        raise InputError(f"The event {event_id!r} has no score yet. Run `graphwarden predict`.")
+    explanation = explain_event(model, graph, int(rows[0]))
+    ends = {"source": explanation.event.source, "target": explanation.event.target}
+    named = {"explains": "event", "eventId": event_id} | ends
+    return _with_query(dataset, named | explanation.to_json(), list(ends.values()))
 
 
 def of_entity(live: Live, key: str) -> Json:
     dataset, row = live.dataset, live.growing.row_of.get(key)
+    if kind := live.growing.graph.identifier_nodes.get(key):
+        raise InputError(f"{key!r} is a {kind}, which has no score. Explain one of its users.")
     if row is None:
         raise no_entity(dataset, key)
     if not live.scorers:
@@ -82,9 +117,9 @@ def _of_link(store: Store, source: str, target: str) -> Json | None:
     return None
 
 
-def _of_event(store: Store, source: str, target: str) -> Json:
+def _of_highest_event(store: Store, source: str, target: str) -> Json:
     """Of several events between the two, explain the one with the highest score."""
-    graph = store.pull(Wanted(event_labels=True, event_scores=True)).graph
+    graph = prepared(store.pull(Wanted(event_labels=True, event_scores=True)).graph)
     events, (first, second) = graph.events, _rows(store.dataset, graph, [source, target])
     assert events.score is not None
     between = (events.source == first) & (events.target == second)

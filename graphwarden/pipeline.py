@@ -21,7 +21,7 @@ from gds_pipelines import features
 from gnn.options import TASKS, TrainOptions
 from graphwarden.database import Database
 from graphwarden.grading import grade
-from loader import removal
+from loader import event_labels, removal
 from loader.options import LoadOptions
 
 if TYPE_CHECKING:
@@ -50,6 +50,8 @@ class Pipeline:
     ) -> dict[str, Any]:
         from loader.load import load
 
+        if earlier := datasets.find(self.client, self.name):  # so that the new events see them
+            event_labels.date_new_threats(self.client, earlier)
         loaded = load(self.client, self.name, files, nodes, options, simulated=simulated)
         if loaded["events"] or loaded["updated"]:
             loaded["forecast"] = grade(self.client, datasets.require(self.client, self.name))
@@ -67,17 +69,16 @@ class Pipeline:
         result["memory"] = features.compute(self.client, self.name)
         return result | {"features": [dataset.prefix + own for own in (*datasets.DEGREES, *chosen)]}
 
-    def label(self, verdicts: list[Verdict], by: str | None, note: str | None) -> dict[str, Any]:
+    def label(self, verdicts: list[Verdict], by: str | None) -> dict[str, Any]:
         from loader.attach.membership import follow_keys
         from loader.verdicts import record
 
         dataset = datasets.require(self.client, self.name)
         follow_keys(self.client, dataset)
-        noted = [own._replace(note=own.note or note) for own in verdicts]
-        return record(self.client, dataset, noted, by or getpass.getuser())
+        return record(self.client, dataset, verdicts, by or getpass.getuser())
 
     def train(self, tasks: list[str], options: TrainOptions) -> list[dict[str, Any]]:
-        self.current()
+        self._follow_labels(self.current())
         runs = {task: new_id() for task in tasks}
         results = self._each(
             runs, lambda workflow, task: workflow.train(task, options, runs[task]), options
@@ -102,7 +103,7 @@ class Pipeline:
     ) -> list[dict[str, Any]]:
         from gnn.workflow import load
 
-        self.current()
+        self._follow_labels(self.current())
         store, by_task = self._store(self.name), {}
         for each in [run_id] if run_id else self._in_use(origin or self.name):
             saved = load(store, each)
@@ -195,6 +196,12 @@ class Pipeline:
         catch_up(self.client, dataset)
         grade(self.client, dataset)
         return datasets.require(self.client, self.name)
+
+    def _follow_labels(self, dataset: datasets.Dataset) -> None:
+        """Take in the events' labels that were set in Cypher."""
+        if not dataset.attached:
+            event_labels.date_new_threats(self.client, dataset)
+            event_labels.relabel_entities(self.client, dataset)
 
     def _refresh_features(self, has_gds: bool) -> None:
         if datasets.require(self.client, self.name).has_fresh_features:

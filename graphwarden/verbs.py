@@ -11,28 +11,27 @@ from typing import TYPE_CHECKING, Any
 
 from cypher import dataset as datasets
 from cypher.client import Row
-from cypher.errors import InputError
-from cypher.text import query
+from cypher.errors import InputError, require_choice
 from gnn.options import TASKS, TrainOptions
 from graphwarden.database import Database
 from graphwarden.pipeline import writing
-from loader.options import AttachOptions, LoadOptions
+from loader.options import DEMOS, AttachOptions, LoadOptions
 
 if TYPE_CHECKING:
     from torch_geometric.data import Data
 
     from gnn.live import Live
+    from loader.verdicts import Verdict
 
 type Result = dict[str, Any]
 
-_ENTITIES_PER_PAGE = 20_000
 
-
-def demo(database: Database, options: TrainOptions) -> Result:
+def demo(database: Database, scenario: str, options: TrainOptions) -> Result:
     from graphwarden.demo import demo
 
+    require_choice("demo", scenario, DEMOS)
     _check_device(options.device)
-    return demo(database, options)
+    return demo(database, scenario, options)
 
 
 def load(
@@ -116,10 +115,18 @@ def predict(
         return {"dataset": dataset, "tasks": pipeline.predict(origin, run_id, device, budget)}
 
 
-def explain(database: Database, dataset: str, entity: str, target: str | None) -> Result:
-    from graphwarden.explaining import explain
+def explain(
+    database: Database, dataset: str, entity: str | None, target: str | None, event: str | None
+) -> Result:
+    """Explain an entity, the link or event from it to a target, or an event by its id."""
+    from graphwarden import explaining
 
-    return explain(database.client, datasets.require(database.client, dataset), entity, target)
+    current = datasets.require(database.client, dataset)
+    if event is not None and entity is None:
+        return explaining.of_event(database.client, current, event)
+    if event is not None or entity is None:
+        raise InputError("Name either an entity, or an event with --event ID.")
+    return explaining.explain(database.client, current, entity, target)
 
 
 def explain_live(live: Live, entity: str) -> Result:
@@ -140,30 +147,52 @@ def follow(
         return read_live(database.client, current, ("nodes", "events"), last_rows=last_rows)
     with writing(database, dataset) as pipeline:
         current = pipeline.current()
-    return read_live(database.client, current, ("nodes",))
+    return read_live(database.client, current, ("nodes", "events"))
 
 
 def label(
     database: Database,
     dataset: str,
-    subject: str | Path,
+    subject: str | Path | None,
     verdict: str | None,
     *,
+    event: str | None = None,
     by: str | None = None,
     note: str | None = None,
     encoding: str | None = None,
 ) -> Result:
-    """Record a verdict on an entity or, without one, those in the file that `subject` names."""
-    from loader.verdicts import Verdict, read
+    """Record a verdict on an entity or an event, or those of the file that `subject` names."""
+    from loader.verdict_files import read
+    from loader.verdicts import Verdict
 
-    if verdict is not None:
+    is_table = isinstance(subject, Path) or subject == "-"
+    is_table |= subject is not None and _names_a_table(str(subject), verdict)
+    if event is not None and verdict is not None and subject is None:
+        verdicts = [Verdict(event, verdict, is_event=True)]
+    elif event is not None or subject is None:
+        raise InputError("Give ID VERDICT for an entity, --event ID VERDICT for an event, or FILE.")
+    elif is_table:
+        verdicts = read(
+            Path(subject), datasets.require(database.client, dataset), encoding, verdict
+        )
+    elif verdict is not None:
         verdicts = [Verdict(str(subject), verdict)]
-    elif subject == "-" or Path(subject).exists():
-        verdicts = read(Path(subject), encoding)
     else:
         raise InputError(f"{subject}: no such file. After an entityId, give its verdict.")
+    return record(database, dataset, [v._replace(note=v.note or note) for v in verdicts], by)
+
+
+def record(database: Database, dataset: str, verdicts: list[Verdict], by: str | None) -> Result:
     with writing(database, dataset) as pipeline:
-        return pipeline.label(verdicts, by, note)
+        return pipeline.label(verdicts, by)
+
+
+def _names_a_table(subject: str, verdict: str | None) -> bool:
+    """Before a verdict, only a table's name is taken for a file: an entity may be called `7`."""
+    is_named_so = bool(
+        {*Path(subject.lower()).suffixes} & {".csv", ".tsv", ".xlsx", ".parquet", ".txt"}
+    )
+    return (verdict is None or is_named_so) and Path(subject).exists()
 
 
 def drop(
@@ -199,15 +228,17 @@ def export(database: Database, dataset: str, folder: Path) -> Result:
 
 def entities(database: Database, dataset: str) -> tuple[list[Row], str]:
     """Return every entity's properties and predictions, and the name of the one that is its id."""
-    from cypher.paging import entity_ids, in_parallel, pages
+    from graphwarden import tables
 
-    client, prefix = database.client, datasets.require(database.client, dataset).prefix
-    text, ids = query("pull/properties", prefix), entity_ids(client, dataset, prefix)
-    found = in_parallel(
-        lambda page: client.read(text, ids=page, dataset=dataset)[0]["rows"],
-        pages(ids, client.batch_size(_ENTITIES_PER_PAGE)),
-    )
-    return [row for page in found for row in page], f"{prefix}entityId"
+    current = datasets.require(database.client, dataset)
+    return tables.entities(database.client, current), f"{current.prefix}entityId"
+
+
+def events(database: Database, dataset: str) -> list[Row]:
+    """Return every event's id, ends, properties and predictions."""
+    from graphwarden import tables
+
+    return tables.events(database.client, datasets.require(database.client, dataset))
 
 
 def to_pyg(database: Database, dataset: str) -> Data:

@@ -3,11 +3,12 @@
 import json
 
 from cypher.client import Row
-from cypher.dataset import Column, Dataset, TimeKind
+from cypher.dataset import LABEL_TIME, Column, Dataset, TimeKind
 from cypher.errors import InputError
 from cypher.roles import Roles, name_rank
-from loader import columns
+from loader import columns, identifiers
 from loader.checked import CheckedTable
+from loader.event_labels import apply_timing
 from loader.identity.keys import Key, guessed_key, keep_last_states, named_key
 from loader.ids import holds_addresses, id_sql
 from loader.labels import label_sql
@@ -18,14 +19,19 @@ from loader.roles import adopt_roles, apply_said_roles
 from loader.times import time_sql
 
 # Each role, and the option that names its column. Without it, the role is the column's name.
-EVENT_ROLES = {"source": "source", "target": "target", "time": "time", "label": "label"}
+EVENT_ROLES = {
+    "source": "source",
+    "target": "target",
+    "time": "time",
+    "label": "label",
+    "label time": "label_time",
+}
 ENTITY_ROLES = {
     "id": "node_id",
     "time": "node_time",
     "label": "node_label",
     "label time": "label_time",
 }
-LABEL_TIME = "labelTime"
 _KEY_ROLES = ("source", "target", "id")
 _OTHER_TIME_NAMES = ["timestamp", "datetime", "date"]
 _TIME_WORDING = {"datetime": "dates", "number": "step numbers", None: "no time"}
@@ -47,6 +53,8 @@ class Checker:
         self._unmatched = {
             (option, name) for option in ("ignore", "text") for name in getattr(said, option)
         }
+        self._has_label_times = False
+        self._identifiers: dict[str, str] = {}  # what --identifier names, and its stored name
         self._said_roles = said_roles(said.role)
         # The properties that each column named by --role became.
         self._role_properties: dict[str, list[str]] = {}
@@ -159,10 +167,11 @@ class Checker:
         for option, name in sorted(self._unmatched):
             raise InputError(f"{flag(option)} {name}: none of the files has such a column.")
         dataset = self.dataset
-        kinds = {column.type for column in dataset.entity_columns if column.name == LABEL_TIME}
-        if self.said.label_time and not kinds:
+        stored = dataset.entity_columns + dataset.event_columns
+        kinds = {column.type for column in stored if column.name == LABEL_TIME}
+        if self.said.label_time and not (kinds or self._has_label_times):
             raise InputError(
-                f"--label-time {self.said.label_time}: no node table has times in such a column."
+                f"--label-time {self.said.label_time}: no table has times in such a column."
             )
         if dataset.event_types and not kinds <= {dataset.time_kind}:
             raise InputError(
@@ -170,6 +179,8 @@ class Checker:
                 "of the same kind. Mend them, or leave their column out with --ignore."
             )
         apply_said_roles(dataset, self._said_properties(), dataset.event_columns, event_tables)
+        apply_timing(dataset, self.said.label_delay, self.said.benign_after)
+        identifiers.adopt(dataset, {n: self._identifiers.get(n, n) for n in self.said.identifier})
         dataset.settings["load"] = self.options.remembered()
 
     def _check(
@@ -253,7 +264,7 @@ class Checker:
             is_taken = column in ignored or column in claimed
             if column and (said or role in _KEY_ROLES or not is_taken):
                 found[role] = column
-            elif said or role in _KEY_ROLES:
+            elif (said and role != "label time") or role in _KEY_ROLES:  # either table may have it
                 raise InputError(
                     f"{raw.file}: has no column {said or role!r}. Its columns are "
                     f"{', '.join(map(repr, names[:30]))}. Give the right name, or the column's "
@@ -281,12 +292,14 @@ class Checker:
         cell = raw.cells[column]
         raw.cells[column] = f"CASE WHEN lower({cell}) NOT IN {MISSING} THEN {cell} END"
         if not raw.sample(column):
+            self._has_label_times |= raw.layout.holds == "events"  # which may come later
             return {}
         kind, sql = time_sql(raw, column, self.options, self.dataset.time_kind)
         stored = Column(LABEL_TIME, kind, "none")
         known += [] if stored in known else [stored]
         checked.properties.append(stored)
-        self.dataset.label_time_property = LABEL_TIME
+        if raw.layout.holds == "entities":
+            self.dataset.label_time_property = LABEL_TIME
         return {f"p{len(checked.properties) - 1}": sql}
 
     def _mixed_times(
@@ -302,6 +315,7 @@ class Checker:
         self, raw: RawTable, checked: CheckedTable, known: list[Column]
     ) -> dict[str, str]:
         as_text = self._named(raw, "text")
+        named = {find_column(list(raw.cells), name): name for name in self.said.identifier}
         earlier = [column.name for column in known]
         selected: dict[str, str] = {}
         for column in raw.cells:
@@ -313,10 +327,13 @@ class Checker:
             name = columns.property_name(column, earlier)
             while name in [other.name for other in checked.properties]:
                 name = f"input_{name}"
+            if column in named:
+                self._identifiers[named[column]] = name
             judged = next((other for other in known if other.name == name), None)
             if judged is None:
+                is_id = is_key or column in named or name in self.dataset.identifiers
                 judged = columns.judge_in_table(raw, column, name, column in as_text)
-                judged = Column(name, "text", "none") if is_key else judged
+                judged = Column(name, "text", "none") if is_id else judged
                 if judged is None:
                     checked.left_out[column] = "it is empty"
                     continue

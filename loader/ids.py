@@ -5,17 +5,13 @@ import re
 import socket
 from contextlib import suppress
 
+from cypher.dataset import PLACEHOLDERS
 from loader.numbers import MISSING
 from loader.raw import RawTable, literal
 
 MAX_ID_CHARACTERS = 1_000  # Neo4j cannot index much longer keys
 
 _LONG_MAC = re.compile(r"(\w\w:){7}\w\w")  # an EUI-64 would pass for an IPv6 address
-# What exports write where they have no value. `NA` is missing from these, as it names Namibia.
-PLACEHOLDERS = (
-    *("-", "--", "---", "?", "n/a", "#n/a", "nan", "<na>", "null", "(null)", "\\n", "none"),
-    *("(none)", "nil", "undefined", "unknown", "(unknown)", "(empty)", "(blank)"),
-)
 _OCTET = r"(25[0-5]|2[0-4]\d|[01]?\d?\d)"
 _IPV4 = rf"{_OCTET}(\.{_OCTET}){{3}}"
 _IPV6_SHAPE = r"\[?([[:xdigit:]]*:){2,}[[:xdigit:].]*\]?"

@@ -12,6 +12,7 @@ from cypher.client import Client
 from cypher.dataset import Dataset
 from cypher.errors import InputError
 from cypher.text import query
+from loader import identifiers
 from loader.imports import Import
 from loader.options import LoadOptions
 from loader.spool import Spool, spooled
@@ -28,12 +29,12 @@ def load(
     dry_run: bool = False,
 ) -> dict[str, Any]:
     """Check every file, then write them all. Unless a dry run, call it under the lock."""
-    if not (files or nodes or options.role):
+    if not (files or nodes or options.has_meanings):
         raise InputError("Name a file of events, or a node table with --nodes.")
-    if not (files or nodes):  # only the roles are to change
+    if not (files or nodes):  # only what the columns and labels mean is to change
         datasets.require(client, name)
     dataset = _destination(client, name, simulated)
-    roles_before = deepcopy((dataset.roles, dataset.given_roles))
+    meanings_before = deepcopy(_meanings(dataset))
     # Arrow and NumPy are imported on another core while DuckDB checks the files.
     Thread(target=import_module, args=["loader.writer"]).start()
     earlier = client.read(query("load/imports"), dataset=name) if dataset.revision else []
@@ -44,7 +45,9 @@ def load(
         entities: dict[str, Any] = {"entities": 0, "newEntities": None if dry_run else 0}
         if spool.imports:
             entities |= _import(client, spool, dry_run)
-        elif (spool.dataset.roles, spool.dataset.given_roles) != roles_before and not dry_run:
+        elif _meanings(spool.dataset) != meanings_before and not dry_run:
+            if spool.has_new_identifier:
+                identifiers.follow_columns(client, spool.dataset, earlier[-1]["importId"])
             client.write_together([spool.dataset.save()])
         if spool.name_logs and not dry_run:
             entities["namedHosts"] = write_names(client, spool)
@@ -57,6 +60,8 @@ def load(
         "files": [_describe(spool.dataset, file) for file in spool.files],
         "nameLogs": list(spool.name_logs),
         "roles": spool.dataset.roles,
+        "identifiers": spool.dataset.identifiers,
+        "suggestedIdentifiers": _suggested_identifiers(spool),
         "skipped": spool.skipped,
         "damaged": spool.damaged,
         "badRows": [
@@ -68,6 +73,23 @@ def load(
         "updated": sum(file.updated for file in events),
         "alreadyStored": sum(file.already_stored for file in events),
     } | entities
+
+
+def _meanings(dataset: Dataset) -> tuple[object, ...]:
+    timing = dataset.label_delay, dataset.benign_after
+    return dataset.roles, dataset.given_roles, dataset.identifiers, timing
+
+
+def _suggested_identifiers(spool: Spool) -> list[str]:
+    """A known format's columns, such as a flow's addresses, have their meanings already."""
+    names = [
+        name
+        for file in spool.imports
+        if file.checked.layout.is_plain
+        for name in file.checked.stored_names.values()
+        if identifiers.looks_like_one(name) and name not in spool.dataset.identifiers
+    ]
+    return list(dict.fromkeys(names))
 
 
 def _import(client: Client, spool: Spool, dry_run: bool) -> dict[str, int]:

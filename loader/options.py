@@ -7,6 +7,7 @@ from typing import Any
 from cypher.errors import require_choice
 from cypher.roles import Roles, parse_roles, role_flags
 
+DEMOS = ("office", "payments")
 DATE_ORDERS, DECIMAL_MARKS = ("dmy", "mdy"), (".", ",")
 # Remembered, these could silently misread the next file. The dataset keeps the kinds by column.
 _OF_ONE_FILE = ("header", "encoding", "sheet", "append", "source_kind", "target_kind", "node_kind")
@@ -43,6 +44,9 @@ class LoadOptions:
     node_label: str | None = None
     node_time: str | None = None
     label_time: str | None = None
+    label_delay: str | None = None
+    benign_after: str | None = None
+    identifier: list[str] = field(default_factory=list)
     ignore: list[str] = field(default_factory=list)
     text: list[str] = field(default_factory=list)
     role: RoleOption = field(default_factory=list)
@@ -62,9 +66,14 @@ class LoadOptions:
         object.__setattr__(self, "role", role_flags(said_roles(self.role)))
 
     def said(self) -> dict[str, Any]:
-        """Return how to read the files. Roles change nothing in that, and the dataset has them."""
-        options = asdict(replace(self, role=[]))
+        """Return how to read the files. What the columns and labels mean is the dataset's."""
+        options = asdict(replace(self, role=[], identifier=[], label_delay=None, benign_after=None))
         return {key: value for key, value in options.items() if value not in (None, [])}
+
+    @property
+    def has_meanings(self) -> bool:
+        """Whether it says anything that a dataset can take without a file."""
+        return bool(self.role or self.identifier or self.label_delay or self.benign_after)
 
     def remembered(self) -> dict[str, Any]:
         return {key: value for key, value in self.said().items() if key not in _OF_ONE_FILE}
@@ -86,6 +95,10 @@ class AttachOptions:
     time: str | None = None
     label: str | None = None
     label_time: str | None = None
+    label_delay: str | None = None
+    benign_after: str | None = None
+    event_id: str | None = None
+    identifier: list[str] = field(default_factory=list)  # node labels or properties
     threat_label: str | None = None
     ignore: list[str] = field(default_factory=list)
     benign: list[str] = field(default_factory=list)

@@ -55,6 +55,11 @@ def expire(client: Client, dataset: Dataset, before: float) -> int:
     deleted = _remove_relationships(client, "remove/expired_ids", scope, counted=True)[1]
     if dataset.is_dated:
         client.run_once(query("remove/receipts"), scope, write=True)
+    if dataset.identifiers:
+        from loader.identifiers import follow_columns
+
+        (first, *_) = client.read(query("load/imports"), dataset=dataset.name)
+        follow_columns(client, dataset, first["importId"])
     as_stored = before * 1e6 if dataset.is_dated else before
     index.expire(client, dataset, as_stored)
     journal.expire(client, dataset.name, as_stored)

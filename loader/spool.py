@@ -37,6 +37,7 @@ class Spool:
         self.earlier_flags = checker.dataset.settings.get("load", {})
         self._stored_columns = {column.name for column in checker.dataset.event_columns}
         self._stored_keys = set(checker.dataset.key_columns)
+        self._stored_identifiers = set(checker.dataset.identifiers)
         self._numbers = count()
         self._postponed: list[tuple[Source, StagedFile, RawTable]] = []
         self.files: list[Import] = []
@@ -61,6 +62,10 @@ class Spool:
     def has_new_key(self) -> bool:
         """Whether stored events have a column that is taken as their key for the first time."""
         return bool((set(self.dataset.key_columns) - self._stored_keys) & self._stored_columns)
+
+    @property
+    def has_new_identifier(self) -> bool:
+        return set(self.dataset.identifiers) != self._stored_identifiers
 
     def add_all(self, files: list[Path], nodes: list[Path]) -> None:
         """A named file must load. Of those found in a folder, the sound ones load."""

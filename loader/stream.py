@@ -11,7 +11,7 @@ from cypher.client import Client, Row, Statement
 from cypher.dataset import Arrival, Dataset
 from cypher.errors import GraphwardenError
 from cypher.ids import new_id
-from cypher.labels import BENIGN
+from cypher.labels import BENIGN, words_for_reports
 from cypher.text import query
 
 Receipt = tuple[str, str, str]  # an Idempotency-Key, its request's digest and its answer
@@ -51,10 +51,12 @@ class Stream:
         arrivals: list[Arrival],
         predictions: dict[str, Any],
         receipts: list[Receipt],
+        changes: list[Row],
     ) -> int:
         """Return the dataset's new revision. After an error, the outcome is unknown.
 
-        `first_import` tells the dataset from a later one of the same name.
+        `first_import` tells the dataset from a later one of the same name. `changes` are to
+        events that were sent again.
         """
         scope = {"dataset": self._name, "importId": self.import_id}
         if not self.rows:
@@ -62,14 +64,11 @@ class Stream:
             self.client.run_once(query("stream/begin"), scope | origin, write=True)
         if dataset is not self._dataset:
             self._dataset, self._text = dataset, _statement(dataset)
-        _, _, times, types, labels, values = zip(*arrivals, strict=True)
-        parameters = (
-            scope | predictions | {f"p{n}": own for n, own in enumerate(zip(*values, strict=True))}
-        )
-        parameters |= {"times": times, "types": types, "labels": labels}
+        parameters = scope | predictions | _columns(dataset, arrivals)
         parameters |= {"firstRow": self.rows + 1, "receipts": receipts}
         self._mark(key for key, _, _ in receipts)
-        rows = self._run([(self._text, parameters), *self._labelling(dataset, arrivals)])
+        batch = [(self._text, parameters), *self._labelling(dataset, arrivals)]
+        rows = self._run(batch + self._updating(dataset, changes))
         if not rows:
             raise GraphwardenError(f"Dataset {self._name!r} has been dropped or replaced.")
         self.rows += len(arrivals)
@@ -91,6 +90,14 @@ class Stream:
         update = query("load/update_entities", labels=["Entity"], properties={})
         return [(update, parameters), (query("load/classify"), parameters)]
 
+    def _updating(self, dataset: Dataset, changes: list[Row]) -> list[Statement]:
+        if not changes:
+            return []
+        scope = {"dataset": self._name, "undirected": dataset.undirected, "events": changes}
+        scope |= {"keys": list({change["source"] for change in changes}), **words_for_reports()}
+        steps = ("stream/update", "update/relabel", "load/classify")
+        return [(query(step), scope) for step in steps]
+
     def _mark(self, keys: Iterable[str]) -> None:
         for key in keys:
             self._marks[_slot(key)] = 1
@@ -100,13 +107,26 @@ def _slot(key: str) -> int:
     return zlib.crc32(key.encode()) % _SLOTS
 
 
+def _columns(dataset: Dataset, arrivals: list[Arrival]) -> dict[str, Any]:
+    columns = {f"p{n}": [a.values[n] for a in arrivals] for n in range(len(dataset.event_columns))}
+    return columns | {
+        "times": [arrival.time for arrival in arrivals],
+        "types": [arrival.type for arrival in arrivals],
+        "labels": [arrival.label for arrival in arrivals],
+        "eventIds": list(map(dataset.key_of, arrivals)),
+    }
+
+
 def _statement(dataset: Dataset) -> str:
-    properties = {column.name: f"$p{n}[i]" for n, column in enumerate(dataset.event_columns)}
+    def typed(value: str, kind: str | None) -> str:
+        if kind != "datetime":
+            return value
+        moment = f"datetime.fromepoch({value} / 1000000, {value} % 1000000 * 1000)"
+        return f"CASE WHEN {value} IS NOT NULL THEN {moment} END"
+
+    columns = enumerate(dataset.event_columns)
+    properties = {column.name: typed(f"$p{n}[i]", column.type) for n, column in columns}
     properties |= {"importId": "$importId", "row": "$firstRow + i", "label": "$labels[i]"}
     properties |= {"threatScore": "$scores[i]", "predictedType": "$predictedTypes[i]"}
-    if keys := [properties[name] for name in dataset.key_columns]:
-        properties["eventId"] = f"toString(coalesce({', '.join(keys)}))"
-    properties["time"] = "$times[i]"
-    if dataset.time_kind == "datetime":
-        properties["time"] = "datetime.fromepoch($times[i] / 1000000, $times[i] % 1000000 * 1000)"
+    properties |= {"eventId": "$eventIds[i]", "time": typed("$times[i]", dataset.time_kind)}
     return query("stream/commit", properties=properties)

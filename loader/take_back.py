@@ -16,6 +16,7 @@ from cypher.paging import entity_ids, pages
 from cypher.progress import tracked
 from cypher.scratch import scratch
 from cypher.text import query
+from loader import identifiers
 from loader.identity import journal, updates
 from loader.identity.index import EventIndex, event_ids, hashes_sql
 from loader.identity.states import Shape
@@ -70,10 +71,14 @@ def take_back(client: Client, dataset: Dataset, import_ids: list[str]) -> dict[s
         client.write(query("take_back/mark_entities"), ids=page, relabel=may_be_bare, **scope)
     updates.settle_entities(client, dataset, abandoned)
     client.run_once(query("take_back/forget"), scope, write=True)
+    had_identifiers = bool(dataset.identifiers)
     last_steps = [(query("take_back/finish"), scope)]
     if len(abandoned) < len(leaving):
         _shrink_mapping(client, dataset, imports, leaving)
         last_steps.insert(0, dataset.save())
+    if dataset.identifiers or had_identifiers:
+        heirs = [record["importId"] for record in imports if record not in leaving]
+        identifiers.follow_columns(client, dataset, heirs[0] if heirs else import_ids[0])
     client.write_together(last_steps)
     return counts
 
@@ -240,6 +245,8 @@ def _shrink_mapping(
             names = {name for own in readings for name, _ in json.loads(own)["properties"]}
             columns[:] = [column for column in columns if fold(column.name) in names]
     names = {column.name for column in dataset.event_columns}
+    stored = names | {column.name for column in dataset.entity_columns}
+    dataset.identifiers = {c: kind for c, kind in dataset.identifiers.items() if c in stored}
     dataset.key_columns = [name for name in dataset.key_columns if name in names]
     for roles in (dataset.roles, dataset.given_roles):
         for role in [role for role, own in roles.items() if own]:
@@ -261,6 +268,7 @@ def _shrink_mapping(
         dataset.event_types = in_use("type", dataset.event_types) or dataset.event_types
     else:
         dataset.event_types, dataset.time_kind, dataset.undirected = [], None, False
+        dataset.label_delay = dataset.benign_after = None
     if not any(record["holds"] == "entities" for record in staying):
         dataset.entity_time_kind = dataset.label_time_property = None
     files = [record for record in staying if record["contentHash"]]

@@ -1,29 +1,22 @@
-"""Analysts' verdicts: reading a table of them, and recording who decided what, and when."""
+"""Analysts' verdicts: recording who decided what, and when."""
 
 import difflib
 from collections import Counter
 from collections.abc import Iterator
-from pathlib import Path
 from typing import Any, NamedTuple
 
-from cypher import entity_names, guest
-from cypher.client import Client
+from cypher import entity_names, events, guest
+from cypher.client import Client, Row
 from cypher.dataset import Dataset, no_entity
 from cypher.errors import GraphwardenError, InputError
 from cypher.ids import new_id
 from cypher.labels import BENIGN, UNKNOWN
 from cypher.paging import pages
-from cypher.scratch import scratch
 from cypher.text import query
-from loader import sources
-from loader.formats import table
-from loader.ids import id_sql, one_spelling
+from loader.identity.updates import settle_entities
+from loader.ids import one_spelling
 from loader.labels import interpret
 from loader.options import LoadOptions
-from loader.raw import Holds, find_column, fold
-from loader.staging import stage
-
-_COLUMNS = {"id": ["entityId", "id"], "verdict": ["verdict", "label"], "by": ["by", "analyst"]}
 
 
 class Verdict(NamedTuple):
@@ -31,75 +24,95 @@ class Verdict(NamedTuple):
     verdict: str
     by: str | None = None
     note: str | None = None
+    time: float | None = None  # when it became known, in epoch milliseconds or as a step
     place: str = ""  # the file and row, for messages
     is_entity_id: bool = False  # as in our own reports, so that it cannot mean another entity
-
-
-def read(path: Path, encoding: str | None) -> list[Verdict]:
-    """Rows without a verdict are passed over, so that a report can be filled in bit by bit."""
-    with scratch("Reading the verdicts") as (db, folder):
-        source, *others = sources.expand(path, folder)
-        if others:
-            raise InputError(f"{path}: holds several files. Name one table of verdicts.")
-        staged = stage(source, folder / "verdicts.txt", LoadOptions(encoding=encoding))
-        wanted: dict[Holds, list[str]] = {"entities": ["id"]}
-        signatures: list[tuple[str, ...]] = [
-            (key, word) for key in _COLUMNS["id"] for word in _COLUMNS["verdict"]
-        ]
-        raw = table.read(db, staged, wanted, signatures, True, may_guess=True)
-        raw.require_mostly_sound()
-        found = {
-            role: next(filter(None, (find_column(list(raw.cells), name) for name in names)), None)
-            for role, names in (_COLUMNS | {"note": ["note"]}).items()
-        }
-        if not (found["id"] and found["verdict"]):
-            raise InputError(
-                f"{source.name}: needs the columns entityId and verdict, and has "
-                f"{', '.join(map(repr, list(raw.cells)[:30]))}."
-            )
-        cells = [raw.cells[name] if name else "NULL" for name in list(found.values())[1:]]
-        select = ", ".join([id_sql(raw, found["id"]), *cells, "row"])
-        rows = raw.fetch(select, f"WHERE {cells[0]} NOTNULL ORDER BY row")
-    if not rows:
-        raise InputError(f"{source.name}: no row has a verdict.")
-    is_exact = fold(found["id"]) == fold("entityId")
-    return [
-        Verdict._make([*own, f"{source.name}, data row {row}: ", is_exact]) for *own, row in rows
-    ]
+    is_event: bool = False
 
 
 def record(client: Client, dataset: Dataset, verdicts: list[Verdict], by: str) -> dict[str, Any]:
-    """Check them all, then write. Call it under the lock."""
-    size = client.batch_size()
-    rows: dict[str, dict[str, Any]] = {}
+    """Check them all, then write. They are all on entities or all on events. Hold the lock."""
+    size, are_events = client.batch_size(), verdicts[0].is_event
+    subjects = (
+        _events(client, dataset, verdicts)
+        if are_events
+        else _entities(client, dataset, verdicts, size)
+    )
+    rows: dict[str, Row] = {}
     meanings: dict[str, str] = {}
-    for verdict, key in zip(verdicts, _keys(client, dataset, verdicts, size), strict=True):
+    for verdict, subject in zip(verdicts, subjects, strict=True):
         if verdict.verdict not in meanings:
             meanings[verdict.verdict] = _meaning(dataset, verdict)
-        row = {"key": key, "verdict": meanings[verdict.verdict], "verdictId": new_id()}
-        rows.setdefault(key, row | {"by": verdict.by or by, "note": verdict.note})
-        if rows[key]["verdict"] != row["verdict"]:
+        row = subject | {"verdict": meanings[verdict.verdict], "verdictId": new_id()}
+        details = {"by": verdict.by or by, "note": verdict.note, "time": verdict.time}
+        if rows.setdefault(key := row["key"], row | details)["verdict"] != row["verdict"]:
             raise InputError(f"{verdict.place}{key!r} has another verdict above. Keep one.")
+
+    present = events.present(client, dataset) if are_events or dataset.transaction_kinds else None
+    _write_on_nodes(client, dataset, [row for row in rows.values() if "id" not in row], present)
+    write_on_relationships(client, dataset, [row for row in rows.values() if "id" in row], present)
+    counts = dict(Counter(row["verdict"] for row in rows.values()))
+    subject_kind = "events" if are_events else "entities"
+    return {"dataset": dataset.name, "recorded": len(rows), "verdicts": counts, "on": subject_kind}
+
+
+def write_on_relationships(
+    client: Client, dataset: Dataset, rows: list[Row], present: float | None
+) -> None:
+    """Store verdicts on the events with these internal ids, and relabel their sources."""
     writer = guest.writer(client, attached=dataset.attached)
-    for page in pages(list(rows.values()), writer.batch_size(size)):
-        scope = {"dataset": dataset.name, "verdicts": page, "keys": [row["key"] for row in page]}
-        steps = ["label/attached"] if dataset.attached else ["label/loaded", "load/classify"]
-        names = ["label/record", *steps]
+    delay = dataset.label_delay and dataset.label_delay * (1e3 if dataset.is_dated else 1)
+    scope = {"dataset": dataset.name, "present": present, "dated": dataset.is_dated, "delay": delay}
+    names = ["label/revise", "label/attached_events" if dataset.attached else "label/events"]
+    for page in pages(rows, writer.batch_size(client.batch_size())):
+        writer.write_together(
+            [(query(n, dataset.prefix), scope | {"verdicts": page}) for n in names]
+        )
+    if rows and not dataset.attached:
+        settle_entities(client, dataset)
+
+
+def _write_on_nodes(
+    client: Client, dataset: Dataset, rows: list[Row], present: float | None
+) -> None:
+    writer = guest.writer(client, attached=dataset.attached)
+    steps = ["label/loaded", "load/classify"]
+    if dataset.attached:
+        steps = ["label/date_transactions", "label/attached"]
+    for page in pages(rows, writer.batch_size(client.batch_size())):
+        keys = [row["key"] for row in page]
+        scope = {"dataset": dataset.name, "verdicts": page, "keys": keys, "present": present}
+        scope["transactionKinds"] = dataset.transaction_kinds
+        names = ["label/revise", "label/record", *steps]
         batch = [(query(name, dataset.prefix), scope) for name in names]
         if dataset.attached:
             judged = client.read(query("label/find", dataset.prefix), **scope)
             batch.insert(0, guest.lock_ends([node["id"] for node in judged]))
         written = writer.write_together(batch)
-        if dataset.attached and (missed := set(scope["keys"]) - {row["key"] for row in written}):
+        if dataset.attached and (missed := set(keys) - {row["key"] for row in written}):
             raise GraphwardenError(
                 f"The node {min(missed)!r} was replaced or deleted meanwhile, and has no verdict. "
                 "Run the command again."
             )
-    counts = Counter(row["verdict"] for row in rows.values())
-    return {"dataset": dataset.name, "recorded": len(rows), "verdicts": dict(counts)}
 
 
-def _keys(client: Client, dataset: Dataset, verdicts: list[Verdict], size: int) -> Iterator[str]:
+def _events(client: Client, dataset: Dataset, verdicts: list[Verdict]) -> Iterator[Row]:
+    """Yield each event's `key`: a transaction node's entityId, or else beside its internal `id`."""
+    spellings = [(own.key, own.key.strip(), own.key.removeprefix("'")) for own in verdicts]
+    found = events.find(client, dataset, list({key for own in spellings for key in own}))
+    for verdict, own in zip(verdicts, spellings, strict=True):
+        try:
+            matches = next((found[key] for key in own if key in found), [])
+            event = events.only_one(dataset, verdict.key, matches)
+        except InputError as error:
+            raise InputError(f"{verdict.place}{error} Nothing was recorded.") from None
+        is_node = event["entityId"] is not None
+        yield {"key": event["entityId"]} if is_node else {"key": event["key"], "id": event["id"]}
+
+
+def _entities(
+    client: Client, dataset: Dataset, verdicts: list[Verdict], size: int
+) -> Iterator[Row]:
     for page in pages(verdicts, size):
         # Our own CSV puts an apostrophe before what a spreadsheet would take for a formula.
         spellings = [
@@ -119,7 +132,12 @@ def _keys(client: Client, dataset: Dataset, verdicts: list[Verdict], size: int) 
             if not (found := [key for key in own if key in present]):
                 cause = no_entity(dataset, verdict.key)
                 raise InputError(f"{verdict.place}{cause} Nothing was recorded.")
-            yield found[0]
+            if kinds.get(found[0]) in dataset.identifier_labels:
+                raise InputError(
+                    f"{verdict.place}{verdict.key!r} is an identifier, and has no label. "
+                    "Label its users or their events. Nothing was recorded."
+                )
+            yield {"key": found[0]}
 
 
 def _meaning(dataset: Dataset, verdict: Verdict) -> str:
@@ -130,7 +148,10 @@ def _meaning(dataset: Dataset, verdict: Verdict) -> str:
         )
 
     word = verdict.verdict
-    meaning = interpret([word], LoadOptions(), [*dataset.threat_types], refusal).get(word, UNKNOWN)
+    # A list of chargebacks has the words of the files, in which `1` may mean benign.
+    said = dataset.settings.get("load", {}) if verdict.is_event else {}
+    words = LoadOptions(benign=said.get("benign", []), unknown=said.get("unknown", []))
+    meaning = interpret([word], words, [*dataset.threat_types], refusal).get(word, UNKNOWN)
     is_new_type = meaning not in (BENIGN, UNKNOWN, *dataset.threat_types)
     if is_new_type and difflib.get_close_matches(meaning.lower(), [BENIGN, UNKNOWN], cutoff=0.75):
         raise refusal()  # a slip of the finger must not teach a threat

@@ -17,6 +17,7 @@ from cypher.labels import BENIGN
 from cypher.paging import in_parallel, pages
 from cypher.progress import tracked
 from cypher.text import query, quote
+from loader import event_labels, identifiers
 from loader.batches import Batches
 from loader.identity import journal, updates
 from loader.identity.index import part_properties
@@ -71,6 +72,7 @@ class Writer:
         self._update_events()
         self._update_entities(size)
         updates.settle_entities(client, dataset)
+        self._link_identifiers(records[0]["importId"])
         complete = (query("load/complete"), {"dataset": dataset.name})
         client.write_together([*(mends := self._mends()), dataset.save(), complete])
         if mends:  # which came last, as they cannot be taken back
@@ -94,7 +96,18 @@ class Writer:
         if any(file.updated for file in self._spool.imports if file.holds == "events"):
             self._matching.locate_written()
             db, shape = self._spool.db, self._matching.shape
-            updates.update_events(self._client, db, self._dataset, shape, "before", "known")
+            arrival = event_labels.arrival_time(self._client, self._dataset)
+            updates.update_events(
+                self._client, db, self._dataset, shape, "before", "known", arrival
+            )
+
+    def _link_identifiers(self, import_id: str) -> None:
+        """An update may concern any entity, and new events only those that the files name."""
+        spool = self._spool
+        if self._dataset.identifiers:
+            is_wider = spool.has_new_identifier or any(file.updated for file in spool.imports)
+            ids = None if is_wider else self._ids.tolist()
+            identifiers.follow_columns(self._client, self._dataset, import_id, ids)
 
     def _mends(self) -> list[Statement]:
         return [

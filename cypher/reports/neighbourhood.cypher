@@ -14,4 +14,10 @@ CALL (e) {
   MATCH path = (e)-[link:PREDICTED_LINK]->() WHERE link.rank <= 3
   RETURN collect(path) AS forecast
 }
-RETURN e AS entity, events, forecast;
+CALL (e) {
+  // Its cards, devices and the like, with their other users. Or, of one of those, its users.
+  MATCH path = (e)-[:USED*1..2]-(:Entity) WHERE any(node IN nodes(path) WHERE node:Identifier)
+  WITH path LIMIT $limit
+  RETURN collect(path) AS identifiers
+}
+RETURN e AS entity, events, forecast, identifiers;

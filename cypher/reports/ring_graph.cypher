@@ -3,7 +3,7 @@
 MATCH (d:Dataset {name: $dataset})
 MATCH (e:Entity {dataset: $dataset}) WHERE e.ring <= 5
 MATCH path = (e)-[event]-(other:Entity)
-WHERE type(event) IN d.eventTypes
+WHERE (type(event) IN d.eventTypes OR (type(event) = 'USED' AND NOT d.attached))
   AND (other.threatScore IS NULL OR (other.ring = e.ring AND startNode(event) = e))
 WITH e, other, collect(path)[0] AS path
 WITH other, collect(path) AS paths

@@ -5,25 +5,31 @@ MATCH (e:Entity {dataset: $dataset}) WHERE e.ring <= $limit
 WITH d, e ORDER BY e.entityId
 WITH d, e.ring AS ring, collect(e) AS members
 CALL (d, members) {
-  // An identifier, such as a phone, is of a kind that is not scored.
-  WITH * WHERE size(d.scoredKinds) > 0
   UNWIND members AS e
   CALL (d, e) {
-    MATCH (e)-[event]-(identifier:Entity) WHERE type(event) IN d.eventTypes
-    RETURN identifier
+    // An identifier, such as a phone, is of a kind that is not scored.
+    MATCH (e)-[event]-(identifier:Entity)
+    WHERE identifier.threatScore IS NULL
+      AND none(kind IN d.transactionKinds WHERE kind IN labels(identifier))
+      AND CASE WHEN d.attached THEN type(event) IN d.eventTypes ELSE type(event) = 'USED' END
+    RETURN identifier.entityId AS identifier
     UNION
-    // Where transactions are nodes, a small shop that several members pay links them too.
+    // Where transactions are nodes, they may have the identifiers.
     UNWIND d.transactionKinds AS kind
-    MATCH (e)--(transfer)-[event]-(identifier:Entity)
-    WHERE kind IN labels(transfer) AND type(event) IN d.eventTypes
-      AND coalesce(identifier.degree, 0) <= 200
-    RETURN identifier
+    MATCH (e)-->(transfer)--(identifier:Entity)
+    WHERE kind IN labels(transfer)
+      AND any(named IN coalesce(d.identifierKinds, []) WHERE named IN labels(identifier))
+    RETURN identifier.entityId AS identifier
+    UNION
+    // On an attached graph, identifiers may also be properties.
+    UNWIND coalesce(d.identifierProperties, []) AS name
+    UNWIND [e] + [(e)-[event]->() | event]
+      + [(e)-->(transfer) WHERE any(kind IN d.transactionKinds WHERE kind IN labels(transfer)) | transfer] AS holder
+    RETURN name + ' ' + toStringOrNull(holder[name]) AS identifier
   }
-  WITH * WHERE identifier.threatScore IS NULL
-  WITH d, identifier, count(DISTINCT e) AS users
-  WHERE users > 1 AND none(kind IN d.transactionKinds WHERE kind IN labels(identifier))
-  WITH identifier ORDER BY identifier.entityId
-  RETURN collect(identifier.entityId) AS sharedIdentifiers
+  WITH identifier, count(DISTINCT e) AS users WHERE users > 1
+  WITH identifier ORDER BY identifier
+  RETURN collect(identifier) AS sharedIdentifiers
 }
 CALL (d, members) {
   UNWIND members AS e

@@ -4,6 +4,7 @@ from dataclasses import dataclass
 
 import torch
 
+from cypher.durations import parse_duration
 from cypher.errors import InputError, UnsupportedTaskError
 from gnn.anomalies import tuning
 from gnn.anomalies.evaluation import AnomalyReport, judge
@@ -15,7 +16,6 @@ from gnn.anomalies.windows import Windows, usual_window
 from gnn.evaluation.holding import Rival
 from gnn.evaluation.reports import Curve, Report
 from gnn.graph import Graph
-from gnn.support.wording import parse_duration
 
 
 @dataclass(frozen=True)

@@ -11,6 +11,7 @@ from gnn.evaluation.reports import Curve, Report
 from gnn.evaluation.splits import Split
 from gnn.events.experiment import Experiment
 from gnn.events.model import EventModel
+from gnn.events.queue import AlertFigures, judge_alerts
 from gnn.events.thresholds import choose_blend
 from gnn.graph import BENIGN_TYPE, Categorical
 from gnn.learning.blend import Blend, Logits
@@ -70,6 +71,7 @@ class EventReport(Report, Verdicts):
     context: list[str]
     network_share: float
     threshold: float
+    alerts: AlertFigures
     mean_score: float
     threat_share: float
     giveaways: list[str]
@@ -84,6 +86,7 @@ def judge(
     test: Logits,
     embedding: Array,
     curve: Curve,
+    budget: int | None,
 ) -> EventReport:
     """`embedding` is the network's, of the test examples."""
     examples, validation_truth = experiment.test, experiment.validation.truth
@@ -106,6 +109,9 @@ def judge(
         context=model.context[1:],
         network_share=model.blend.network_share,
         threshold=model.blend.threshold,
+        alerts=judge_alerts(
+            experiment.graph, examples.rows, truth, score, model.blend.threshold, budget
+        ),
         mean_score=score.mean(),
         threat_share=truth.mean(),
         giveaways=_giveaways(experiment),

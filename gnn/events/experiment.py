@@ -9,9 +9,10 @@ import numpy as np
 
 from cypher.errors import UnsupportedTaskError
 from gnn.evaluation.splits import RandomSplit, Split
-from gnn.events import tuning
-from gnn.events.inputs import COLUMNS, NEARBY, NETWORK, EventEncoding, EventInputs, in_reading_order
+from gnn.events import labels, tuning
+from gnn.events.inputs import EventEncoding, EventInputs
 from gnn.events.options import EventOptions
+from gnn.events.preparation import in_reading_order, prepared
 from gnn.events.splits import split_events
 from gnn.graph import BENIGN, BENIGN_TYPE, THREAT, UNKNOWN, Categorical, Events, Graph
 from gnn.support.arrays import Array, in_pieces
@@ -49,7 +50,7 @@ class Experiment:
     without `calibration_rows`. `examples` holds the features of them all.
     """
 
-    events: Events
+    graph: Graph  # with the ripe labels only
     types: Categorical
     inputs: EventInputs
     seed: int
@@ -62,27 +63,34 @@ class Experiment:
 
     @staticmethod
     def of(graph: Graph, options: EventOptions) -> Experiment:
-        graph, seed = in_reading_order(graph), options.seed
-        events, types = graph.events, graph.events.label_name
-        _require_labels(events.label)
+        graph = labels.with_presumed_benign(in_reading_order(prepared(graph)))
+        ripe, seed = graph.with_events(label=labels.ripe_labels(graph)), options.seed
+        events, types = ripe.events, ripe.events.label_name
+        _require_labels(events.label, _too_young(graph, ripe))
         assert events.label is not None and types is not None
         split, notes = split_events(events, options.split == "random", seed)
         sample = _sampled(split, types, seed)
         refit = _capped_per_type(np.flatnonzero(events.label != UNKNOWN), types, seed)
         calibration = _share_of_each_type(sample.test, types, tuning.CALIBRATION_SHARE, seed)
 
-        inputs = EventInputs(graph, EventEncoding.fit(events, split.train))
+        inputs = EventInputs(graph, EventEncoding.fit(graph, split.train))
+        notes += _too_young(graph, ripe) + _unused_labels(graph, inputs.encoding)
+        groups = [group for group, size in inputs.encoding.sizes.items() if size]
         rows = np.unique(np.concatenate([sample.train, sample.validation, sample.test, refit]))
         pieces = in_pieces(rows, _ROWS_PER_PASS)
-        x = np.vstack([inputs.read(piece, (COLUMNS, NEARBY, NETWORK)) for piece in pieces])
+        x = np.vstack([inputs.read(piece, groups) for piece in pieces])
         examples = EventExamples(rows, x, events.label[rows], types[rows])
         return Experiment(
-            events, types, inputs, seed, split, notes, sample, refit, calibration, examples
+            ripe, types, inputs, seed, split, notes, sample, refit, calibration, examples
         )
 
     def in_context(self, context: Sequence[str]) -> Experiment:
         """Keep only these groups of features."""
         return replace(self, examples=self.examples.with_columns(self.inputs.places_of(context)))
+
+    @property
+    def events(self) -> Events:
+        return self.graph.events
 
     @property
     def labelled_rows(self) -> Array:
@@ -101,13 +109,31 @@ class Experiment:
         return self.examples.only(self.sample.test)
 
 
-def _require_labels(label: Array | None) -> None:
+def _too_young(graph: Graph, ripe: Graph) -> list[str]:
+    count = int(np.sum(graph.events.label != ripe.events.label))
+    note = f"Too young for their threats to be known, and so not learned from: {count:,} events."
+    return [note] if count else []
+
+
+def _unused_labels(graph: Graph, encoding: EventEncoding) -> list[str]:
+    if graph.events.known is None or (encoding.history and encoding.history.maturity is not None):
+        return []
+    return [
+        "Nothing says when most labels became known, so earlier threats are no input. "
+        "Say it with --label-delay or --label-time."
+    ]
+
+
+def _require_labels(label: Array | None, notes: list[str]) -> None:
     threats, benign = (0 if label is None else int((label == v).sum()) for v in (THREAT, BENIGN))
     if min(threats, benign) < (least := tuning.LEAST_PER_CLASS):
+        if threats >= least and not notes:
+            notes = ["If events without a label are benign once old enough, say --benign-after."]
         raise UnsupportedTaskError(
             f"{'Too few events are' if threats + benign else 'No event is'} labelled: event scores "
             f"need {least} threats and {least} benign events, and there are "
-            f"{threats:,} and {benign:,}. `graphwarden train anomalies` needs no labels."
+            f"{threats:,} and {benign:,}. {''.join(f'{note} ' for note in notes)}"
+            "`graphwarden train anomalies` needs no labels."
         )
 
 

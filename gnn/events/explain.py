@@ -1,9 +1,10 @@
-"""Why an event has its score: its columns, and the earlier events around its two ends."""
+"""Why an event has its score: its columns, the known threats near it, and the earlier events."""
 
 from dataclasses import replace
 
 import numpy as np
 
+from gnn.events.labels import threat_times
 from gnn.events.model import EventModel
 from gnn.events.online import LiveEvents
 from gnn.explanations.evidence import EventEvidence, Explanation, Fact, strongest_removals
@@ -12,41 +13,84 @@ from gnn.graph import THREAT, Categorical, Columns, Events, Graph, Spare
 from gnn.support.arrays import Array
 from gnn.support.wording import number
 
-_FEATURES = 5
+_FEATURES, _KNOWN_THREATS = 5, 5
+
+
+class KnownThreat(EventEvidence):
+    shares: list[str]  # with the event that is explained, such as "source" or "Card 42"
 
 
 class EventExplanation(Explanation):
     event: EventEvidence
     threat_score: float
+    reasons: list[str]
+    known_threats: list[KnownThreat]  # the latest that were known when it happened
 
 
 def explain_event(model: EventModel, graph: Graph, row: int) -> EventExplanation:
-    """Explain the published score of the event in this row."""
-    events, event = graph.events, graph.events[np.array([row])]
+    """Explain the published score of the event in this row of a prepared graph."""
+    events = graph.events
+    event = replace(events[np.array([row])], label=None, label_name=None)
     assert events.score is not None
     score, known = float(events.score[row]), events.known
     is_earlier = np.arange(len(events)) != row if known is None else known < known[row]
-    ends = np.r_[event.source, event.target]
-    history = PairHistory(graph, events[np.flatnonzero(is_earlier)], ends, score)
+    ends, identifiers = np.r_[event.source, event.target], _sharing_identifiers(graph, row)
+    is_related = np.any([np.zeros(len(events), bool), *identifiers.values()], axis=0)
+    earlier = events[np.flatnonzero(is_earlier)]
+    history = PairHistory(graph, earlier, ends, score, is_related[is_earlier])
     event = replace(event, source=history.ends[:1], target=history.ends[1:])
 
-    def scores(earlier: Graph, variants: Events) -> Array:
-        return np.array(LiveEvents(model, earlier, Spare(0, len(variants))).add(variants)[0])
+    def scores(before: Graph, variants: Events) -> Array:
+        return LiveEvents(model, before, Spare(0, len(variants))).scores(variants)[0]
 
     benign = np.flatnonzero((events.score < model.blend.threshold) & (events.label != THREAT))
     variants, facts = _made_typical(
         event, events.columns[benign if len(benign) else np.array([row])]
     )
-    without = history.anchored(scores(history.graph, variants))
-    removals = strongest_removals(score, without, _FEATURES)
-    of_neighbours = history.explain(lambda earlier: float(scores(earlier, event)[0]))
+    live = LiveEvents(model, history.graph, Spare(0, len(variants)))
+    of_variants, x = live.scores(variants)
+    removals = strongest_removals(score, history.anchored(of_variants), _FEATURES)
+    of_neighbours = history.explain(lambda before: float(scores(before, event)[0]))
     return EventExplanation(
         **dict(
             of_neighbours.replace(features=[each.weigh(facts[each.place]) for each in removals])
         ),
         event=EventEvidence.of(events, row, graph.entities.keys, graph),
         threat_score=score,
+        reasons=live.reasons.of(event, x[:1])[0],
+        known_threats=_known_threats(graph, row, identifiers),
     )
+
+
+def _sharing_identifiers(graph: Graph, row: int) -> dict[str, Array]:
+    """For each identifier of the event or of its source, mark the events that have it too."""
+    events, found = graph.events, {}
+    of_sources = graph.entities.identifiers[events.source].categories
+    for kind, values in (*of_sources.items(), *events.identifiers.categories.items()):
+        if value := values.values[values.codes[row]]:
+            found[f"{kind} {value}"] = values.isin([value])
+    return found
+
+
+def _known_threats(graph: Graph, row: int, identifiers: dict[str, Array]) -> list[KnownThreat]:
+    events = graph.events
+    if events.known is None:
+        return []
+    is_known = threat_times(graph, events) < events.known[row]
+    shares = {
+        "source": events.source == events.source[row],
+        "target": events.target == events.target[row],
+    } | identifiers
+    # Those that share an identifier come first, as a busy target has many.
+    rows = np.flatnonzero(is_known & np.any(list(shares.values()), axis=0))
+    only_target = np.sum([marks[rows] for marks in shares.values()], 0) == shares["target"][rows]
+    return [
+        KnownThreat(
+            **dict(EventEvidence.of(events, threat, graph.entities.keys, graph)),
+            shares=[name for name, marks in shares.items() if marks[threat]],
+        )
+        for threat in rows[np.lexsort((-rows, only_target))][:_KNOWN_THREATS]
+    ]
 
 
 def _made_typical(event: Events, benign: Columns) -> tuple[Events, list[Fact]]:

@@ -8,6 +8,9 @@ from typing import NamedTuple
 import numpy as np
 import torch
 
+from gnn.events.history.features import HistoryEncoding
+from gnn.events.history.histories import Histories
+from gnn.events.tuning import COLUMNS, HISTORY, NEARBY, NETWORK
 from gnn.features.counters import (
     CHANNELS,
     MEMORIES,
@@ -21,12 +24,9 @@ from gnn.features.counters import (
 from gnn.features.encoding import EncodedColumns, Vocabulary, fit_vocabulary
 from gnn.graph import NO_SPARE, Events, Graph, Spare
 from gnn.support.arrays import Array, in_pieces, ranks, thinned
-from gnn.support.records import Record
+from gnn.support.records import Record, optional
 
 COMPONENTS = 8  # principal components of the columns, which counters and messages carry
-# The groups of features, as a report names them.
-COLUMNS, NEARBY, NETWORK = "own columns", "both ends and the pair", "the whole network"
-
 _HALF_LIVES = (1e-4, 1e-3, 1e-2, 1e-1)  # as shares of the training period
 _READINGS = len(_HALF_LIVES) + 1  # of a counter: its faded counts, and its age
 _CATEGORY_VALUES = 16
@@ -50,9 +50,11 @@ class EventEncoding(Record):
     scale: Array
     projection: Array  # [encoded columns, COMPONENTS]
     rates: Array
+    history: HistoryEncoding | None = optional()
 
     @staticmethod
-    def fit(events: Events, rows: Array) -> EventEncoding:
+    def fit(graph: Graph, rows: Array) -> EventEncoding:
+        events = graph.events
         sample, numbers = thinned(rows, _FITTED_EVENTS), list(events.columns.numbers)
         vocabulary = fit_vocabulary(events.columns[sample], _CATEGORY_VALUES)
         x = EncodedColumns(numbers, vocabulary, events.columns)(sample)
@@ -65,7 +67,25 @@ class EventEncoding(Record):
             scale=scale,
             projection=_principal_axes(((x - centre) * scale).astype(np.float64)),
             rates=fit_rates(known, _HALF_LIVES, clocks=1),
+            history=HistoryEncoding.fit(graph, rows),
         )
+
+    @property
+    def column_names(self) -> list[str]:
+        """The column behind each encoded one."""
+        categories = ([name] * (1 + len(common)) for name, common in self.vocabulary.items())
+        return [*self.numbers, *(name for names in categories for name in names)]
+
+    @property
+    def sizes(self) -> dict[str, int]:
+        """The number of features in each group, in their order."""
+        means = (_COUNTERS_WITH_MEANS * MEMORIES + 2) * COMPONENTS
+        return {
+            COLUMNS: len(self.centre),
+            NEARBY: _NEARBY_COUNTERS * _READINGS + means,
+            NETWORK: CHANNELS * (_READINGS - 1 + COMPONENTS),
+            HISTORY: len(self.history.features) if self.history else 0,
+        }
 
     def encoded(self, events: Events) -> EncodedColumns:
         return EncodedColumns(self.numbers, self.vocabulary, events.columns)
@@ -97,6 +117,7 @@ class EventInputs:
         self.encoding, self._undirected, self._spare = encoding, graph.undirected, spare
         self.entities = len(graph.entities) + spare.entities
         self.events = events = self._oriented(graph.events)
+        self._graph = replace(graph, events=events)
         self.columns = encoding.encoded(events)
         self._projection = torch.tensor(encoding.projection * encoding.scale[:, None])
         self.components = np.empty((len(events), COMPONENTS), np.float32)
@@ -104,44 +125,53 @@ class EventInputs:
             self.components[rows] = self._project(self.columns(rows))
 
     def places_of(self, context: Sequence[str]) -> Array:
-        """Return where these groups lie in the features of all three."""
-        means = (_COUNTERS_WITH_MEANS * MEMORIES + 2) * COMPONENTS
-        sizes = {
-            COLUMNS: len(self.columns.names),
-            NEARBY: _NEARBY_COUNTERS * _READINGS + means,
-            NETWORK: CHANNELS * (_READINGS - 1 + COMPONENTS),
-        }
-        group = np.repeat(list(sizes), list(sizes.values()))
-        return np.flatnonzero(np.isin(group, context))
+        """Return where these groups lie in the features of all."""
+        sizes = self.encoding.sizes
+        return np.flatnonzero(np.isin(np.repeat(list(sizes), list(sizes.values())), context))
 
     def read(self, rows: Array, context: Sequence[str]) -> Array:
         """Return the events' features. `rows` ascend, and come after those of the call before."""
-        if len(context) == 1:
-            return self.columns(rows)
-        known = None if self.events.known is None else self.events.known[rows]
-        events = Events(self.events.source[rows], self.events.target[rows], known=known)
-        return self._with_context(events, self.columns(rows), self.components[rows], context)
+        x = self.columns(rows)
+        if _needs_counters(context):
+            known = None if self.events.known is None else self.events.known[rows]
+            events = Events(self.events.source[rows], self.events.target[rows], known=known)
+            x = self._with_context(events, x, self.components[rows], context)
+        return np.hstack([x, self.histories.read(rows)]) if HISTORY in context else x
 
     def messages(self) -> Messages:
         events = self.events
         known = np.arange(len(events)) if events.known is None else events.known
         return Messages(np.stack([events.source, events.target], 1), self.components, ranks(known))
 
-    def catch_up(self) -> None:
+    def catch_up(self, context: Sequence[str]) -> None:
         """Count the events that every later one will see."""
         known = self.events.known
         if known is not None and len(known):
             self._counters.advance(int(known.searchsorted(known[-1])))
+            if HISTORY in context:
+                self.histories.read(np.array([len(known) - 1]))
 
-    def append(self, events: Events, context: Sequence[str]) -> tuple[Array, Messages]:
-        """Like `read` and `messages`, for new events, which are known no earlier than the last."""
+    def append(
+        self, events: Events, context: Sequence[str], *, keep: bool = True
+    ) -> tuple[Array, Messages]:
+        """Like `read` and `messages`, for new events, which are known no earlier than the last.
+
+        Without `keep`, no later event sees them, and they must be later than the last.
+        """
         events = self._oriented(events)
         x = self.encoding.encoded(events)(np.arange(len(events)))
-        components = self._project(x)
-        rank = self._counters.append(events, components)
-        if len(context) > 1:
+        components, counters = self._project(x), self._counters
+        rank = counters.append(events, components) if keep else np.full(len(events), len(counters))
+        if _needs_counters(context):
             x = self._with_context(events, x, components, context)
+        if HISTORY in context:
+            x = np.hstack([x, (self.histories.append if keep else self.histories.peek)(events)])
         return x, Messages(np.stack([events.source, events.target], 1), components, rank)
+
+    @cached_property
+    def histories(self) -> Histories:
+        assert self.encoding.history is not None
+        return Histories(self._graph, self.encoding.history, self._spare)
 
     def _with_context(
         self, events: Events, columns: Array, components: Array, context: Sequence[str]
@@ -178,9 +208,5 @@ class EventInputs:
         return Counters(self.events, self.entities, rates, self.components, self._spare.events)
 
 
-def in_reading_order(graph: Graph) -> Graph:
-    """Shuffle events without times. They come sorted by pair, and the network needs them mixed."""
-    if graph.events.known is not None:
-        return graph
-    order = np.random.default_rng(0).permutation(len(graph.events))
-    return replace(graph, events=graph.events[order])
+def _needs_counters(context: Sequence[str]) -> bool:
+    return NEARBY in context or NETWORK in context

@@ -27,15 +27,13 @@ class EventModel(Record):
     def uses_network(self) -> bool:
         return self.blend.network_share > 0
 
-    def judge(self, x: Array, states: Tensor | None) -> tuple[Array, Array]:
-        """Return the events' probabilities, and their types as places in `vocabulary`."""
+    def probability(self, x: Array, states: Tensor | None) -> Array:
         logits = Logits(*np.zeros((2, len(x))))
         if states is not None:
             logits.network[:] = self.network(torch.as_tensor(x).to(states.device), states).cpu()
         if self.blend.network_share < 1:
             logits.trees[:] = self.trees.logits(x)
-        probability = self.blend.probability(logits)
-        return probability, self.types.codes(self.encoding, x, probability >= self.blend.threshold)
+        return self.blend.probability(logits)
 
     @property
     def vocabulary(self) -> tuple[str, ...]:

@@ -3,13 +3,13 @@
 from dataclasses import dataclass
 
 from cypher.errors import require_choice
-from gnn.support.options import RunOptions
+from gnn.support.options import BudgetOptions
 
 SPLITS = ("time", "random")
 
 
 @dataclass(frozen=True)
-class EventOptions(RunOptions):
+class EventOptions(BudgetOptions):
     split: str = "time"
 
     def __post_init__(self) -> None:

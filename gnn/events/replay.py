@@ -58,14 +58,15 @@ class Replay:
         for bounds in self.windows(_BLOCKS_PER_PASS, int(self.bounds.max(initial=0))):
             self.through(network, bounds)
 
-    def follow(self, network: GatedNetwork, messages: Messages) -> Tensor:
-        """After `catch_up`: return the states that new events see."""
+    def follow(self, network: GatedNetwork, messages: Messages, *, keep: bool = True) -> Tensor:
+        """After `catch_up`: return the states that new events see, and `keep` their messages."""
         block, seen = messages.rank // self._block_size, []
         cuts = [0, *np.flatnonzero(block[1:] != block[:-1]) + 1, len(block)]
         for start, stop in pairwise(cuts):
             if self._open and self._open[0].rank[0] // self._block_size != block[start]:
                 self._close_block(network)
-            self._open.append(Messages(*(part[start:stop] for part in messages)))
+            if keep:
+                self._open.append(Messages(*(part[start:stop] for part in messages)))
             ends = torch.as_tensor(messages.ends[start:stop].ravel(), device=self._device)
             seen.append(self._state.index_select(0, ends).view(-1, 2 * STATE_CHANNELS))
         return torch.cat(seen)

@@ -1,6 +1,6 @@
 """`train events`: a score and a type for each event."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 import torch
@@ -8,13 +8,15 @@ import torch
 from gnn.evaluation import holding
 from gnn.evaluation.holding import NewLabels, Rival
 from gnn.evaluation.reports import Curve, Report
-from gnn.events import training, tuning
+from gnn.events import training
 from gnn.events.evaluation import EventReport, judge
 from gnn.events.experiment import Experiment
+from gnn.events.labels import ripe_labels, with_presumed_benign
 from gnn.events.model import EventModel
 from gnn.events.network import ReplayedNetwork
 from gnn.events.options import EventOptions
 from gnn.events.predictions import EventScores
+from gnn.events.preparation import prepared
 from gnn.events.scoring import score_events
 from gnn.events.thresholds import choose_blend, recalibrated
 from gnn.graph import UNKNOWN, Graph
@@ -46,7 +48,8 @@ class EventTask:
 
         torch.manual_seed(self.options.seed)
         replayed = ReplayedNetwork.untrained(experiment, self.device)
-        curve = replayed.fit(experiment.training, tuning.PASSES, validation)
+        passes, shares = training.network_effort(experiment)
+        curve = replayed.fit(experiment.training, passes, validation)
         on_validation = Logits(replayed.outputs(validation)[0], trees.logits(validation.x))
         typed = training.rows_for_types(experiment)
         model = EventModel(
@@ -55,13 +58,15 @@ class EventTask:
             block_size=replayed.block_size,
             network=replayed.network,
             trees=trees,
-            blend=choose_blend(on_validation, validation.truth),
+            blend=choose_blend(on_validation, validation.truth, shares),
             types=training.fit_types(experiment, typed, np.union1d(experiment.split.train, typed)),
         )
 
         by_network, embedding = replayed.outputs(test)
         on_test = Logits(by_network, trees.logits(test.x))
-        report = judge(experiment, model, on_validation, on_test, embedding, curve)
+        report = judge(
+            experiment, model, on_validation, on_test, embedding, curve, self.options.budget
+        )
         test_scores = model.blend.probability(on_test)
         return EventCandidate(experiment, model, replayed, curve, test_scores, report)
 
@@ -86,7 +91,7 @@ class EventTask:
         )
 
     def score(self, model: EventModel, graph: Graph) -> EventScores:
-        return score_events(model, graph, self.device)
+        return score_events(model, graph, self.options.budget, self.device)
 
     def reason_to_hold(self, report: Report, rival: Rival[EventModel] | None) -> str | None:
         return holding.reason_to_hold(self, report, rival)
@@ -96,11 +101,15 @@ class EventTask:
 
     def new_labels(self, model: EventModel, graph: Graph) -> NewLabels | None:
         """Return the labels of the events after the last that the model learned from."""
-        label, known = graph.events.label, graph.events.known
+        graph = with_presumed_benign(prepared(graph))
+        label, known = ripe_labels(graph), graph.events.known
         if model.labelled_until is None or label is None or known is None:
             return None
         is_labelled = label != UNKNOWN
         is_new = is_labelled & (known > model.labelled_until)
-        blinded = graph.with_events(label=np.where(is_new, UNKNOWN, label))
+        blinded = replace(
+            graph.with_events(label=np.where(is_new, UNKNOWN, label)),
+            label_timing=graph.label_timing._replace(benign_after=None),
+        )
         share = float(is_new.sum() / is_labelled.sum())
         return NewLabels(blinded, np.flatnonzero(is_new), label[is_new], share)

@@ -11,7 +11,7 @@ from gnn.events import tuning
 from gnn.events.experiment import EventExamples, Experiment
 from gnn.events.types import EventTypes, FamiliarRegion
 from gnn.graph import THREAT
-from gnn.learning.blend import simplest_good
+from gnn.learning.blend import NETWORK_SHARES, simplest_good
 from gnn.learning.threat_types import ThreatTypes
 from gnn.learning.trees import Examples, Trees
 from gnn.support.arrays import Array
@@ -19,9 +19,9 @@ from gnn.support.arrays import Array
 
 def choose_context(experiment: Experiment) -> tuple[Sequence[str], Trees]:
     """Return the first context whose trees validate about as well as any, with those trees."""
-    candidates = []
+    candidates, has_history = [], experiment.inputs.encoding.history is not None
     errors: list[Array] = []
-    for context in tuning.CONTEXTS:
+    for context in tuning.CONTEXTS_WITH_HISTORY if has_history else tuning.CONTEXTS:
         if errors and errors[0].sum() <= 1:
             break  # nothing can do enough better
         if not len(places := experiment.inputs.places_of(context)):
@@ -35,6 +35,14 @@ def choose_context(experiment: Experiment) -> tuple[Sequence[str], Trees]:
         candidates.append((context, trees))
         errors.append(np.abs(is_alarm - truth))
     return candidates[simplest_good(errors)]
+
+
+def network_effort(experiment: Experiment) -> tuple[int, Sequence[float]]:
+    """Return the network's passes at most, and the shares of the blend that it may get."""
+    if experiment.inputs.encoding.history is None:
+        return tuning.PASSES, NETWORK_SHARES
+    affordable = tuning.EVENTS_BESIDE_HISTORY // int(experiment.split.train[-1] + 1)
+    return min(max(affordable, 1), tuning.PASSES), tuning.SHARES_BESIDE_HISTORY
 
 
 def fit_trees(

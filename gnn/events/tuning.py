@@ -3,8 +3,11 @@
 Not here: sizes that only bound memory, and what defines a feature, which stored models rest on.
 """
 
-from gnn.events.inputs import COLUMNS, NEARBY, NETWORK
 from gnn.learning.trees import Boosting
+
+# The groups of features, as a report names them.
+COLUMNS, NEARBY, NETWORK = "own columns", "both ends and the pair", "the whole network"
+HISTORY = "the histories of its parties and identifiers"
 
 # Labels.
 LEAST_PER_CLASS = 20  # leaves four of each to validate on, and four to test on
@@ -13,15 +16,26 @@ RANDOM_SHARES = (0.56, 0.7)  # up to the end of training and of validation: pape
 MOST_PER_TYPE, MOST_HELD_OUT = 40_000, 100_000  # more cost time, and add little
 CALIBRATION_SHARE = 0.4  # of the test part, which the refit leaves out in order to calibrate
 
+# Labels that come late.
+RIPE_THREATS = 0.9  # an event is old enough to learn from once this share of threats is known
+RIPE_SHARE = 0.7  # of their usual rate, at which the youngest events' labels have evidently come
+MATURE_THREATS = 0.75  # and once this share is known, it counts as clean in its parties' histories
+DATED_HALF_LIVES = (3_600.0, 86_400.0, 7 * 86_400.0, 30 * 86_400.0)  # of the histories' counts
+STEP_HALF_LIVES = (0.001, 0.02, 0.15, 0.6)  # as shares of the training period
+
 # Context can also tell the time or the host, so validation decides how much of it helps.
 # The first of these that is about as good as the best wins.
 CONTEXTS = ((COLUMNS, NEARBY), (COLUMNS,), (COLUMNS, NETWORK), (COLUMNS, NEARBY, NETWORK))
+CONTEXTS_WITH_HISTORY = ((COLUMNS, HISTORY), (COLUMNS, NEARBY, NETWORK, HISTORY))
 
 # Finer bins than for entities, as amounts and sizes often have sharp limits.
 TREES = Boosting(learning_rate=0.12, max_delta_step=2, max_bin=127)
 
 # The network. States change between blocks of events, so smaller ones are fresher but slower.
 PASSES, PATIENCE, LEARNING_RATE = 12, 2, 0.006
+# Beside histories, its states mostly learn who is who, which validates well and soon goes stale.
+# So it gets fewer passes over many events, and a share only where it is clearly better.
+EVENTS_BESIDE_HISTORY, SHARES_BESIDE_HISTORY = 500_000, (0.0, 0.25, 0.5)
 BLOCKS, BLOCK_SIZES = 256, (64, 2048)  # in the training period, unless they would be out of range
 BLOCKS_PER_STEP = 4  # through which gradients flow
 

@@ -61,6 +61,9 @@ class EventEvidence(Evidence):
         for name, column in events.columns.categories.items():
             if value := column.values[column.codes[row]]:
                 columns["eventType" if name == TYPE else name] = value
+        for kind, column in events.identifiers.categories.items():
+            if value := column.values[column.codes[row]]:
+                columns[kind] = value
         source, target = keys[events.source[row]], keys[events.target[row]]
         return EventEvidence(source=source, target=target, time=written, columns=columns)
 

@@ -24,8 +24,17 @@ _NAMED, _SHOWN_EVENTS = 3, 3
 class PairHistory:
     """A capped history. A removal moves the published score's log odds as it moves them here."""
 
-    def __init__(self, graph: Graph, events: Events, ends: Array, score: float) -> None:
-        at_ends = np.flatnonzero(np.isin(events.source, ends) | np.isin(events.target, ends))
+    def __init__(
+        self,
+        graph: Graph,
+        events: Events,
+        ends: Array,
+        score: float,
+        is_related: Array | bool = False,
+    ) -> None:
+        """`is_related` marks further events that bear on the score, such as those of its card."""
+        is_at_ends = np.isin(events.source, ends) | np.isin(events.target, ends)
+        at_ends = np.flatnonzero(is_at_ends | is_related)
         rows = np.union1d(at_ends[-_LATEST_AT_ENDS:], np.arange(len(events))[-_LATEST:])
         self.graph, entities = graph.among(events[rows], ends)
         self.ends, self._score = entities.searchsorted(ends).astype(np.int32), score

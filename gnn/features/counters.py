@@ -92,6 +92,9 @@ class Counters:
         self.first_seen = np.full((entities, len(rates)), np.nan)
         self.position = 0
 
+    def __len__(self) -> int:
+        return len(self._known)
+
     @property
     def now(self) -> Array:
         return np.array([self._clocks[self.position - 1, 0], self.position])[: len(self.rates)]

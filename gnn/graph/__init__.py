@@ -2,7 +2,7 @@
 
 from gnn.graph.adjacency import adjacency, row_normalised
 from gnn.graph.columns import KIND, TYPE, Categorical, Columns, category_name
-from gnn.graph.graph import NO_SPARE, Graph, Spare
+from gnn.graph.graph import NO_SPARE, Graph, LabelTiming, Spare
 from gnn.graph.tables import BENIGN, BENIGN_TYPE, THREAT, UNKNOWN, UNKNOWN_TYPE, Entities, Events
 
 __all__ = [
@@ -19,6 +19,7 @@ __all__ = [
     "Entities",
     "Events",
     "Graph",
+    "LabelTiming",
     "Spare",
     "adjacency",
     "category_name",

@@ -45,6 +45,9 @@ class Categorical:
     def isin(self, wanted: list[str]) -> Array:
         return np.array([value in wanted for value in self.values], bool)[self.codes]
 
+    def is_present(self) -> Array:
+        return ~self.isin([""])
+
     def text(self) -> Array:
         return np.array(self.values, object)[self.codes]
 

@@ -25,6 +25,13 @@ class Spare(NamedTuple):
 NO_SPARE = Spare(0, 0)
 
 
+class LabelTiming(NamedTuple):
+    """What the user has said of the events' labels, in seconds or steps."""
+
+    delay: float | None = None  # from an event to its label, where that has no time of its own
+    benign_after: float | None = None  # the age at which an event without a label is benign
+
+
 @dataclass(frozen=True)
 class Graph:
     entities: Entities
@@ -34,6 +41,8 @@ class Graph:
     roles: Mapping[str, Sequence[str]] = field(default_factory=dict)  # role: the events' columns
     strays: StrayTimes = field(default_factory=StrayTimes)  # whose times have been moved
     uncut: Graph | None = None  # which will be scored, if this is a span of it to learn from
+    label_timing: LabelTiming = field(default_factory=LabelTiming)
+    identifier_nodes: Mapping[str, str] = field(default_factory=dict)  # loaded: entityId to kind
 
     def with_entities(self, **changes: Any) -> Graph:
         return replace(self, entities=replace(self.entities, **changes))
@@ -49,6 +58,11 @@ class Graph:
         categories = self.events.columns.categories
         return [categories[name] for name in self.roles.get(role, []) if name in categories]
 
+    def amounts(self, events: Events) -> Array | None:
+        """Return the money that each of these events moves, if a column has that role."""
+        names = [name for name in self.roles.get("amount", []) if name in events.columns.numbers]
+        return events.columns.first_number(names) if names else None
+
     def has_role(self, role: str) -> bool:
         return bool(self.role_numbers(role) or self.role_categories(role))
 
@@ -60,6 +74,9 @@ class Graph:
             known = known + np.nan_to_num(self.strays.as_stated(time) - time)
         is_kept = ((since <= known) & (known <= until)) | np.isinf(known)
         events = replace(self.events[is_kept], score=None)
+        if events.label is not None and events.label_time is not None:
+            is_later = events.label_time > until
+            events = replace(events, label=np.where(is_later, UNKNOWN, events.label))
         label, is_derived = entities.label, entities.label_from_events
         if entities.label_time is not None:
             label = np.where(entities.label_time > until, UNKNOWN, label)
@@ -99,6 +116,7 @@ class Graph:
             whole.keys[rows],
             whole.label[rows],
             columns=whole.columns[rows],
+            identifiers=whole.identifiers[rows],
             centralities={name: values[rows] for name, values in whole.centralities.items()},
         )
         source, target = rows.searchsorted([events.source, events.target]).astype(np.int32)

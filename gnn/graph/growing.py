@@ -2,14 +2,17 @@
 
 import math
 import time
+from collections.abc import Sequence
 from dataclasses import replace
 
 import numpy as np
 
-from cypher.dataset import Arrival, Dataset
+from cypher.dataset import LABEL_TIME, Arrival, Dataset
+from cypher.labels import BENIGN
 from gnn.graph.columns import TYPE, Categorical, Columns, category_name
 from gnn.graph.graph import Graph, Spare
-from gnn.graph.tables import Events
+from gnn.graph.identifiers import as_identifiers
+from gnn.graph.tables import THREAT, UNKNOWN, Events
 from gnn.support.arrays import Array
 
 _CLOCK_SLACK_SECONDS = 86_400
@@ -54,6 +57,19 @@ class GrowingGraph:
             self._keep_in_order(events.known)
         return events
 
+    def as_next(self, arrivals: list[Arrival]) -> Events:
+        """Return events that are not taken in, each as if it came next. New ends get spare rows."""
+        ends = [
+            [self.row_of.get(key, len(self.keys) + end) for end, key in enumerate(arrival[:2])]
+            for arrival in arrivals
+        ]
+        events = self._as_events(arrivals, np.array(ends, np.int32).T)
+        if events.known is not None:
+            np.clip(
+                events.known, math.nextafter(self.latest, np.inf), self._horizon(), events.known
+            )
+        return events
+
     def touching(self, entities: Array, stored: Events) -> Events:
         """Return the stored and the arrived events that have an end among these entities."""
         old, new = self._rows_touching(entities, stored)
@@ -78,20 +94,37 @@ class GrowingGraph:
 
     def _as_events(self, arrivals: list[Arrival], ends: Array) -> Events:
         dataset, numbers, categories = self.dataset, {}, {}
+        identifiers: dict[str, Categorical] = {}
+        label_time = None
         by_column = zip(*(arrival.values for arrival in arrivals), strict=True)
         for column, values in zip(dataset.event_columns, by_column, strict=True):
-            if column.use == "number":
+            if kind := dataset.identifiers.get(column.name):
+                found = as_identifiers(Categorical.of(map(category_name, values)))
+                first = identifiers.get(kind)
+                identifiers[kind] = first.where(first.is_present(), found) if first else found
+            elif column.name == LABEL_TIME:
+                label_time = self._as_times(values)
+            elif column.use == "number":
                 numbers[column.name] = np.array(values, np.float64)
             elif column.use == "category":
                 categories[column.name] = Categorical.of(map(category_name, values))
-        if len(dataset.event_types) > 1:
+        if len(dataset.event_types) > 1 or dataset.transaction_kinds:
             categories[TYPE] = Categorical.of(arrival.type for arrival in arrivals)
         times = known = None
         if dataset.time_kind:
-            times = np.array([arrival.time for arrival in arrivals], np.float64)
-            times = times // 1000 / 1000 if dataset.is_dated else times  # as a pull rounds them
+            times = self._as_times([arrival.time for arrival in arrivals])
             known = times + np.fmax(numbers.get(dataset.duration_property or "", 0), 0)
-        return Events(ends[0], ends[1], times, known, Columns(numbers, categories))
+        is_threat = [arrival.label not in (None, BENIGN) for arrival in arrivals]
+        return Events(
+            *(ends[0], ends[1], times, known, Columns(numbers, categories)),
+            label=np.where(is_threat, THREAT, UNKNOWN) if any(is_threat) else None,
+            label_time=label_time,
+            identifiers=Columns({}, identifiers),
+        )
+
+    def _as_times(self, values: Sequence[float | None]) -> Array:
+        times = np.array(values, np.float64)
+        return times // 1000 / 1000 if self.dataset.is_dated else times  # as a pull rounds them
 
     def _keep_in_order(self, known: Array) -> None:
         """Count a late event as known now, and so one from a clock that is far ahead."""

@@ -29,6 +29,10 @@ class Entities:
     score: Array | None = None  # as published, or NaN, also where it is kept out of the queue
     is_flagged: Array | None = None  # as published
     labelled_kinds: tuple[str, ...] = ()  # which have labels of their own
+    identifiers: Columns = field(default_factory=Columns)  # by kind, such as each one's phone
+    verdict_time: Array | None = None  # like `label_time`, of the verdicts on transaction nodes
+    identifier_kinds: tuple[str, ...] = ()  # of an attached graph's nodes that are identifiers
+    transactions_are_events: bool = False  # `train events` scores them, so no other task does
 
     @property
     def is_scored(self) -> Array:
@@ -61,6 +65,8 @@ class Events:
     score: Array | None = None  # as published, or NaN
     position: Array | None = None  # among all the events that were pulled
     arrival: Array | None = None  # its import and its row there, as one number
+    label_time: Array | None = None  # when each label became known, or NaN
+    identifiers: Columns = field(default_factory=Columns)  # by kind, such as the card it used
 
     def __len__(self) -> int:
         return len(self.source)
@@ -93,18 +99,22 @@ class Events:
             name: stacked([part.columns.numbers.get(name) for part in parts], np.nan)
             for name in {**self.columns.numbers, **second.columns.numbers}
         }
-        categories = {
-            name: categorical([part.columns.categories.get(name) for part in parts])
-            for name in {**self.columns.categories, **second.columns.categories}
-        }
+
+        def categories(*tables: Columns) -> dict[str, Categorical]:
+            names = dict.fromkeys(name for table in tables for name in table.categories)
+            return {name: categorical([t.categories.get(name) for t in tables]) for name in names}
+
         is_timed = self.time is not None or second.time is not None
         return Events(
             np.r_[self.source, second.source],
             np.r_[self.target, second.target],
             stacked([self.time, second.time], np.nan) if is_timed else None,
             stacked([self.known, second.known], np.nan) if is_timed else None,
-            Columns(numbers, categories),
+            Columns(numbers, categories(self.columns, second.columns)),
             stacked([self.label, second.label], UNKNOWN),
             categorical([self.label_name, second.label_name]),
             stacked([self.score, second.score], np.nan),
+            position=stacked([self.position, second.position], -1),
+            label_time=stacked([self.label_time, second.label_time], np.nan),
+            identifiers=Columns({}, categories(self.identifiers, second.identifiers)),
         )

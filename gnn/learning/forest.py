@@ -22,7 +22,7 @@ class _Nodes(NamedTuple):
     column: Array
     threshold: Array
     children: Array  # four a node: if at most the threshold, if above, if missing, and a filler
-    value: Array
+    value: Array  # of a split too: the mean of its leaves
 
 
 @dataclass(frozen=True)
@@ -53,6 +53,12 @@ class Forest:
         in_threads(lambda rows: _descend(arrays, x[rows], out[rows]), len(x))
         return out
 
+    def contributions(self, x: Array) -> Array:
+        """Return [rows, columns]: how far the splits on each column moved the score (Saabas)."""
+        out = np.zeros(x.shape, np.float32)
+        _credit((self.roots, *self.nodes), np.ascontiguousarray(x, np.float32), out)
+        return out
+
 
 def _parse_tree(text: str) -> tuple[int, _Nodes]:
     """Return a tree's depth and its nodes."""
@@ -80,7 +86,7 @@ def _parse_tree(text: str) -> tuple[int, _Nodes]:
         column=np.pad(numbers("split_feature"), (0, leaves)).astype("u4"),
         threshold=np.pad(thresholds, (0, leaves)),
         children=np.concatenate([of_splits, of_leaves]),
-        value=np.pad(values, (splits, 0)),
+        value=np.r_[numbers("internal_value", float)[:splits], values],
     )
 
 
@@ -102,3 +108,16 @@ def _descend(forest: tuple[Array, ...], x: Array, out: Array) -> None:
             output = tree % out.shape[1]
             for row in range(len(tile)):
                 out[start + row, output] += value[at[row]]
+
+
+@compiled
+def _credit(forest: tuple[Array, ...], x: Array, out: Array) -> None:
+    roots, column, threshold, children, value = forest
+    for row in range(len(x)):
+        for root in roots:
+            node = np.int64(root)
+            while children[4 * node] != node:
+                cell = x[row, column[node]]
+                child = np.int64(children[4 * node + (cell > threshold[node]) + 2 * (cell != cell)])
+                out[row, column[node]] += value[child] - value[node]
+                node = child

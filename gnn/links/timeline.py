@@ -5,6 +5,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
+from cypher.durations import parse_duration
 from cypher.errors import InputError, UnsupportedTaskError
 from cypher.progress import tracked
 from gnn.graph import Events, Graph
@@ -12,7 +13,6 @@ from gnn.graph.contraction import contracted
 from gnn.links.inputs import History, HistoryEncoding
 from gnn.links.options import LinkOptions
 from gnn.links.periods import Period, Role, Span, cut_into_spans, masked_periods
-from gnn.support.wording import parse_duration
 
 
 def link_events(graph: Graph) -> tuple[Graph, Events, bool]:

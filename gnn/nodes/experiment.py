@@ -8,7 +8,7 @@ import torch
 
 from cypher.errors import UnsupportedTaskError
 from gnn.evaluation.splits import BackTest, Split, by_time_or_at_random
-from gnn.graph import UNKNOWN, Graph
+from gnn.graph import UNKNOWN, Entities, Graph
 from gnn.learning.calibration import Unlabelled
 from gnn.learning.trees import Examples
 from gnn.nodes import tuning
@@ -95,7 +95,7 @@ class Experiment:
 
 def _split(graph: Graph, label: Array, seed: int) -> Split:
     entities, time = graph.entities, graph.events.time
-    if entities.label_time is None or time is None:
+    if entities.label_time is None or time is None or _only_on_transactions(entities):
         return by_time_or_at_random(label, entities.time, seed)
     start = float(np.fmin.reduce(time, initial=np.inf))
     if split := BackTest.of_labels(label, entities.label_time, start, seed):
@@ -104,6 +104,13 @@ def _split(graph: Graph, label: Array, seed: int) -> Split:
         "The back-test needs threats that became known in each of three periods after the first "
         "event, and the label times do not spread that far. Load the labels without --label-time."
     )
+
+
+def _only_on_transactions(entities: Entities) -> bool:
+    """Whether the label times are those of transaction nodes, and not of what is scored."""
+    assert entities.label_time is not None
+    is_dated = ~np.isnan(entities.label_time)
+    return bool(is_dated.any() and not is_dated[entities.is_scored].any())
 
 
 def _fitted_inputs(graph: Graph, rows: Array, label: Array, device: torch.device) -> EntityInputs:

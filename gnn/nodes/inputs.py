@@ -18,6 +18,7 @@ from gnn.nodes.features.feature import Feature
 from gnn.nodes.features.known_threats import known_threats
 from gnn.nodes.features.layout import Layout
 from gnn.nodes.features.profile import ProfileColumns, Profiles
+from gnn.nodes.features.sharing import Uses, sharers
 from gnn.nodes.network.neighbourhoods import Neighbourhoods
 from gnn.support.arrays import Array
 
@@ -30,10 +31,11 @@ class ProfileEncoding(ProfileColumns):
     features: list[Feature]
     directions: int
     quantiles: Array
+    identifier_kinds: list[str] = []  # each is a relation of the network
 
     @cached_property
     def layout(self) -> Layout:
-        return Layout(len(self.features), self.directions)
+        return Layout(len(self.features), self.directions, len(self.identifier_kinds))
 
     @cached_property
     def column(self) -> dict[str, int]:
@@ -56,6 +58,7 @@ class EntityInputs:
     encoding: ProfileEncoding
     profile: Array  # [entities, features]
     close: sparse.csr_array  # see `Ties`
+    uses: Uses
     first_time: Array
     device: torch.device
 
@@ -75,9 +78,10 @@ class EntityInputs:
             features=features,
             directions=len(graph.neighbours),
             quantiles=fit_quantiles(table[is_present]),
+            identifier_kinds=list(profiles.uses),
         )
-        first_time = profiles.statistics.first_time
-        return EntityInputs(graph, encoding, table, profiles.ties.close, first_time, device)
+        close, first_time = profiles.ties.close, profiles.statistics.first_time
+        return EntityInputs(graph, encoding, table, close, profiles.uses, first_time, device)
 
     @staticmethod
     def of(
@@ -89,8 +93,15 @@ class EntityInputs:
         """Apply an encoding to the graph, whose `profiles` may be at hand."""
         profiles = profiles or Profiles.of(graph, encoding)
         table = profiles.table(encoding.features)
-        first_time = profiles.statistics.first_time[: len(table)]
-        return EntityInputs(graph, encoding, table, profiles.ties.close, first_time, device)
+        close, first_time = profiles.ties.close, profiles.statistics.first_time[: len(table)]
+        return EntityInputs(graph, encoding, table, close, profiles.uses, first_time, device)
+
+    @cached_property
+    def ties(self) -> list[sparse.csr_array]:
+        """The relations after the directions: close partners, then each kind's sharers."""
+        unused = sparse.csr_array((len(self.profile), 0), dtype=np.float32)
+        kinds = self.encoding.identifier_kinds
+        return [self.close, *(sharers(self.uses.get(kind, unused)) for kind in kinds)]
 
     @cached_property
     def normalised(self) -> Array:
@@ -103,7 +114,7 @@ class EntityInputs:
 
     @cached_property
     def neighbourhoods(self) -> Neighbourhoods:
-        relations = [*self.graph.neighbours.values(), self.close]
+        relations = [*self.graph.neighbours.values(), *self.ties]
         return Neighbourhoods(self.normalised, relations, self.device)
 
     @cached_property
@@ -116,7 +127,7 @@ class EntityInputs:
     def with_labels(self, visible: Array | None) -> Featuriser:
         """Add the labels that neighbours may see, or none."""
         label = np.full(len(self.profile), UNKNOWN) if visible is None else visible
-        return Featuriser(self, known_threats(self.graph, self.close, label))
+        return Featuriser(self, known_threats(self.graph, self.ties, label))
 
 
 class EntityFeatures(NamedTuple):
@@ -152,7 +163,8 @@ class Featuriser:
 
         for direction, matrix in enumerate(inputs.graph.neighbours.values()):
             fill(layout.means[direction], matrix, inputs.normalised, extremes=True)
-        fill(layout.means[-1], inputs.close, inputs.normalised, extremes=False)
+        for block, matrix in zip(layout.means[layout.directions :], inputs.ties, strict=True):
+            fill(block, matrix, inputs.normalised, extremes=False)
         fill(layout.two_hops, inputs.graph.partners, inputs.mean_of_partners, extremes=False)
         return table
 

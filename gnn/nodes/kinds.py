@@ -8,6 +8,7 @@ from dataclasses import replace
 
 import numpy as np
 
+from cypher.errors import UnsupportedTaskError
 from gnn.graph import KIND, UNKNOWN, Entities, Graph
 from gnn.graph.contraction import contracted
 
@@ -21,6 +22,21 @@ def separate_kinds(entities: Entities) -> list[str]:
         return []
     scored = (kind.values[code] for code in np.unique(kind.codes[entities.is_scored]))
     return sorted(scored, key=lambda name: (name in entities.transaction_kinds, name))
+
+
+def without_event_transactions(graph: Graph) -> Graph:
+    """Leave transaction nodes to `train events`, once that has scored them."""
+    entities = graph.entities
+    if not entities.transactions_are_events:
+        return graph
+    kinds = tuple(k for k in entities.scored_kinds if k not in entities.transaction_kinds)
+    if not kinds:
+        raise UnsupportedTaskError(
+            "`train events` scores the transactions. To score their payers too, attach with "
+            "--score KIND."
+        )
+    uncut = graph.uncut and without_event_transactions(graph.uncut)
+    return replace(graph.with_entities(scored_kinds=kinds), uncut=uncut)
 
 
 def graph_for_kind(graph: Graph, kind: str | None) -> Graph:

@@ -52,7 +52,12 @@ class EntityScores(Predictions):
     embedding: Array | None = None
 
     def publication(self, pulled: Pulled, store: Store) -> Publication:
-        def writes(span: slice) -> list[Write | Lock]:
+        entities = pulled.graph.entities
+        is_event = entities.is_of(entities.transaction_kinds) & entities.transactions_are_events
+        written = np.flatnonzero(~is_event)
+
+        def writes(items: slice) -> list[Write | Lock]:
+            span = written[items]
             columns = {
                 "scores": self.score[span],
                 "flagged": self.flagged[span],
@@ -65,7 +70,7 @@ class EntityScores(Predictions):
             }
             return [Write("scores", columns | pulled.entity_columns(span))]
 
-        work = np.full(len(self.score), 1 if self.embedding is None else _WORK_PER_EMBEDDING)
+        work = np.full(len(written), 1 if self.embedding is None else _WORK_PER_EMBEDDING)
         return Publication(self._summary(pulled.graph.entities.keys), work, writes)
 
     def applied_to(self, graph: Graph) -> Graph:

@@ -11,7 +11,7 @@ from gnn.learning.threat_types import BENIGN_CODE
 from gnn.nodes import tuning
 from gnn.nodes.explain.features import FeatureEvidence
 from gnn.nodes.inputs import EntityInputs, Featuriser
-from gnn.nodes.kinds import graph_for_kind
+from gnn.nodes.kinds import graph_for_kind, without_event_transactions
 from gnn.nodes.model import KindModel, NodeModel
 from gnn.nodes.options import NodeOptions
 from gnn.nodes.predictions import EntityScores
@@ -22,8 +22,13 @@ from gnn.nodes.rings import find_rings
 def score_entities(
     model: NodeModel, graph: Graph, options: NodeOptions, device: torch.device
 ) -> EntityScores:
+    graph = without_event_transactions(graph)
     scorers = [
-        (kind, kind.featuriser(graph_for_kind(graph, kind.kind), device)) for kind in model.kinds
+        (kind, kind.featuriser(graph_for_kind(graph, kind.kind), device))
+        for kind in model.kinds
+        if kind.kind is None
+        or kind.kind in graph.entities.scored_kinds
+        or not graph.entities.transactions_are_events
     ]
     scores = _scored_and_queued(scorers, len(graph.entities), options.budget)
     for kind, featuriser in scorers:
@@ -91,7 +96,7 @@ def _with_rings_and_labels(scores: EntityScores, inputs: EntityInputs) -> Entity
     entities = inputs.graph.entities
     is_threat, is_flagged = entities.label == THREAT, scores.flagged & entities.is_scored
     weight = np.where(is_flagged, scores.score, tuning.KNOWN_THREAT_WEIGHT)
-    ring = find_rings(inputs.graph, inputs.close, is_flagged | is_threat, weight)
+    ring = find_rings(inputs, is_flagged | is_threat, weight)
     threat_names = entities.label_name or Categorical.repeated("threat", len(entities))
     others = Categorical((entities.label == BENIGN).astype(int), ("", BENIGN_TYPE))
     return replace(

@@ -6,6 +6,7 @@ import numpy as np
 import torch
 from torch import Tensor
 
+from cypher.durations import parse_duration
 from cypher.errors import UnsupportedTaskError
 from gnn.evaluation import holding
 from gnn.evaluation.holding import NewLabels, Rival
@@ -15,14 +16,13 @@ from gnn.graph import BENIGN, UNKNOWN, Graph
 from gnn.nodes import training, tuning
 from gnn.nodes.evaluation import NodeReport, judge
 from gnn.nodes.experiment import Experiment
-from gnn.nodes.kinds import graph_for_kind, separate_kinds
+from gnn.nodes.kinds import graph_for_kind, separate_kinds, without_event_transactions
 from gnn.nodes.labels import is_positive_unlabelled
 from gnn.nodes.model import KindModel, NodeModel
 from gnn.nodes.options import NodeOptions
 from gnn.nodes.predictions import EntityScores
 from gnn.nodes.scoring import score_entities
 from gnn.support.arrays import Array
-from gnn.support.wording import parse_duration
 
 
 @dataclass(frozen=True)
@@ -47,6 +47,7 @@ class NodeTask:
     model_type = NodeModel
 
     def evaluate(self, graph: Graph) -> NodeCandidate:
+        graph = without_event_transactions(graph)
         if not (kinds := separate_kinds(graph.entities)):
             only = self._evaluate_kind(graph, None)
             return NodeCandidate([only], only.report)

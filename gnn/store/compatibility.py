@@ -15,6 +15,7 @@ def inputs_of(dataset: Dataset, task: str) -> Inputs:
     """Return what a model of this task reads from the dataset."""
     tables = {"event": dataset.event_columns, "entity": dataset.entity_columns}
     direction = "undirected" if dataset.undirected else "directed"
+    identifiers = sorted({*dataset.identifiers.values()})
     return Inputs(
         events=f"{direction} events with {_TIMES[dataset.time_kind]}",
         columns=sorted(
@@ -22,7 +23,8 @@ def inputs_of(dataset: Dataset, task: str) -> Inputs:
             for table, columns in tables.items()
             for column in columns
             if column.use != "none" and task != "links"
-        ),
+        )
+        + [f"{kind!r} (identifier)" for kind in identifiers if task in ("nodes", "events")],
     )
 
 

@@ -6,6 +6,7 @@ import pyarrow as pa
 from cypher import labels
 from cypher.dataset import Column, Dataset, TimeKind
 from gnn.graph import BENIGN, KIND, THREAT, TYPE, UNKNOWN, Categorical, Columns, category_name
+from gnn.graph.identifiers import as_identifiers
 from gnn.support.arrays import Array
 
 
@@ -41,6 +42,20 @@ def columns_of(table: pa.Table, columns: list[Column]) -> Columns:
     categories = {c.name: values[c] for c in columns if c.use == "category"}
     categories |= {name: table[name] for name in (KIND, TYPE) if name in table.column_names}
     return Columns(numbers, {name: as_categorical(found) for name, found in categories.items()})
+
+
+def identifier_columns(dataset: Dataset, columns: list[Column]) -> dict[str, list[str]]:
+    """Return those of the columns that hold each kind of identifier."""
+    by_kind: dict[str, list[str]] = {}
+    for name in (column.name for column in columns if column.name in dataset.identifiers):
+        by_kind.setdefault(dataset.identifiers[name], []).append(name)
+    return by_kind
+
+
+def identifiers_of(table: pa.Table) -> Columns:
+    names = (name for name in table.column_names if name.startswith("identifier "))
+    found = {name.removeprefix("identifier "): as_categorical(table[name]) for name in names}
+    return Columns({}, {kind: as_identifiers(values) for kind, values in found.items()})
 
 
 def as_categorical(values: pa.ChunkedArray) -> Categorical:

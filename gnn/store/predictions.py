@@ -3,7 +3,7 @@
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
-from typing import TYPE_CHECKING, NamedTuple
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 from gnn.evaluation.drift import Drift
 from gnn.graph import Graph
@@ -21,7 +21,7 @@ class Write(NamedTuple):
     """A query in `cypher/queries/publish/`. In an array, NaN becomes null and clears a property."""
 
     query: str
-    parameters: Mapping[str, object]
+    parameters: Mapping[str, Any]
 
 
 class Lock(NamedTuple):

@@ -3,13 +3,23 @@
 from dataclasses import replace
 
 import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
 
 from cypher.client import Client, Row
 from cypher.dataset import Dataset
 from cypher.paging import entity_ids, pages
 from cypher.text import query, quote
-from gnn.graph import KIND, Entities, Graph
-from gnn.store.decoding import as_categorical, columns_of, labels_of, times_of, used_columns
+from gnn.graph import KIND, Entities, Graph, LabelTiming
+from gnn.graph.identifiers import with_identifier_kinds
+from gnn.store.decoding import (
+    as_categorical,
+    columns_of,
+    identifiers_of,
+    labels_of,
+    times_of,
+    used_columns,
+)
 from gnn.store.pull_events import EventReader
 from gnn.store.pulled import USUAL, Import, Pulled, Wanted
 from gnn.store.selection import Selection
@@ -22,15 +32,17 @@ _GDS_NUMBERS = ("pageRank", "betweenness", "coreNumber", "triangles")
 
 def pull(client: Client, dataset: Dataset, wanted: Wanted = USUAL) -> Pulled:
     """Read the dataset. The arrays' order depends on the data, never on where Neo4j stored it."""
-    entities, node_ids = _entities(client, dataset, wanted)
+    entities, node_ids, identifier_nodes = _entities(client, dataset, wanted)
     rows = [] if dataset.attached else client.read(query("runs/imports"), dataset=dataset.name)
     imports = [as_record(Import, row) for row in rows]
     events, stored, strays = EventReader(dataset, wanted).read(client, entities, node_ids, imports)
     if entities.time is not None:
         entities = replace(entities, time=strays.as_placed(entities.time))
     graph = Graph(entities, events, dataset.undirected, dataset.is_dated, dataset.roles, strays)
-    # Loading has derived labels already. An attached graph is never written to for that.
-    graph = graph.with_labels_from_events() if dataset.attached else graph
+    timing = LabelTiming(dataset.label_delay, dataset.benign_after)
+    graph = replace(graph, label_timing=timing, identifier_nodes=identifier_nodes)
+    if dataset.attached:  # which is never written to in order to derive labels, as loading does
+        graph = with_identifier_kinds(graph.with_labels_from_events())
     return Pulled(graph, node_ids, dataset.attached, stored, imports)
 
 
@@ -40,7 +52,10 @@ def as_record[Kind: Record](kind: type[Kind], row: Row) -> Kind:
     return kind.model_validate(row | times)
 
 
-def _entities(client: Client, dataset: Dataset, wanted: Wanted) -> tuple[Entities, Array]:
+def _entities(
+    client: Client, dataset: Dataset, wanted: Wanted
+) -> tuple[Entities, Array, dict[str, str]]:
+    """Return the entities, their internal ids, and the kinds of the loaded identifiers' nodes."""
     is_recent = wanted.stale_features and dataset.features_revision is not None
     with_gds = wanted.columns and (dataset.has_fresh_features or is_recent)
     columns = used_columns(dataset.entity_columns) if wanted.columns else []
@@ -58,7 +73,10 @@ def _entities(client: Client, dataset: Dataset, wanted: Wanted) -> tuple[Entitie
     names = "null" if dataset.attached else "reduce(text = '', name IN e.names | text + ' ' + name)"
     selection.text("names", names)
     selection.features(columns)
-    if len(dataset.entity_kinds) > 1:
+    selection.identifiers(dataset.entity_columns if wanted.columns else [])
+    if dataset.transaction_kinds:
+        selection.number("verdict time", f"toFloatOrNull({selection.ours('verdictTime')})")
+    if len(dataset.all_kinds) > 1:
         selection.text(KIND, "[kind IN $kinds WHERE kind IN labels(e)][0]")
     if dataset.entity_time_kind:
         selection.time("time", dataset.time_property, dataset.entity_time_kind)
@@ -69,13 +87,16 @@ def _entities(client: Client, dataset: Dataset, wanted: Wanted) -> tuple[Entitie
         selection.number(name, selection.ours(name))
     id_pages = pages(entity_ids(client, dataset.name, dataset.prefix), selection.page_size(client))
     table = selection.fetch(client, (("pull/entities", ids) for ids in id_pages))
-    table = table.sort_by("key")
+    table, identifier_nodes = _without_identifiers(table.sort_by("key"), dataset)
     centralities = {  # an entity that came after the features counts as the least central
         name: np.nan_to_num(values, nan=np.nanmin(values))
         for name in _GDS_NUMBERS
         if with_gds and not np.isnan(values := table[name].to_numpy()).all()
     }
     label, label_name = labels_of(table, dataset)
+    label_time = times_of(table, "label time", label_time_kind)
+    if dataset.attached and label_time is not None and np.isnan(label_time).all():
+        label_time = None  # the property is on relationships
     entities = Entities(
         keys=table["key"].to_numpy(),
         label=label.astype(np.int64),
@@ -83,7 +104,7 @@ def _entities(client: Client, dataset: Dataset, wanted: Wanted) -> tuple[Entitie
         names=table["names"].to_numpy(),
         score=table["score"].to_numpy(),
         is_flagged=table["flagged"].to_numpy() > 0,
-        label_time=times_of(table, "label time", label_time_kind),
+        label_time=label_time,
         time=times_of(table, "time", dataset.entity_time_kind),
         columns=columns_of(table, columns),
         centralities=centralities,
@@ -91,5 +112,20 @@ def _entities(client: Client, dataset: Dataset, wanted: Wanted) -> tuple[Entitie
         scored_kinds=tuple(dataset.scored_kinds),
         labelled_kinds=tuple(dataset.labelled_kinds),
         label_from_events=as_categorical(table["origin"]).isin(["events"]),
+        identifiers=identifiers_of(table),
+        identifier_kinds=tuple(dataset.identifier_kinds),
+        verdict_time=times_of(
+            table, "verdict time", dataset.time_kind if dataset.transaction_kinds else None
+        ),
     )
-    return entities, table["id"].to_numpy()
+    return entities, table["id"].to_numpy(), identifier_nodes
+
+
+def _without_identifiers(table: pa.Table, dataset: Dataset) -> tuple[pa.Table, dict[str, str]]:
+    """Models read loaded identifiers from their columns, and not from their nodes."""
+    if not dataset.identifier_labels:
+        return table, {}
+    is_identifier = pc.field(KIND).isin(dataset.identifier_labels)
+    nodes, table = table.filter(is_identifier), table.filter(~is_identifier)
+    kinds = dict(zip(nodes["key"].to_pylist(), nodes[KIND].to_pylist(), strict=True))
+    return table if len(dataset.entity_kinds) > 1 else table.drop_columns(KIND), kinds

@@ -11,10 +11,17 @@ import pyarrow.compute as pc
 from cypher.client import Client
 from cypher.dataset import Dataset
 from cypher.paging import pages
-from cypher.text import query
+from cypher.text import query, quote
 from gnn.graph import TYPE, Categorical, Columns, Entities, Events
 from gnn.graph.stray_times import StrayTimes
-from gnn.store.decoding import as_categorical, columns_of, labels_of, times_of, used_columns
+from gnn.store.decoding import (
+    as_categorical,
+    columns_of,
+    identifiers_of,
+    labels_of,
+    times_of,
+    used_columns,
+)
 from gnn.store.pulled import ROWS_PER_IMPORT, Import, StoredEvents, Wanted
 from gnn.store.selection import CELLS_PER_PAGE, Selection
 from gnn.support.arrays import Array
@@ -41,11 +48,16 @@ class EventReader:
         is_usable = target >= 0  # some lead out of the dataset
         if self._wanted.last_rows:
             is_usable &= ~(table["excess"].to_numpy() > 0)
-        events = Events(source, target, columns=self._input_columns(table))
+        events = Events(
+            source, target, columns=self._input_columns(table), identifiers=identifiers_of(table)
+        )
         events, strays = self._with_times(events, table, entities)
         if self._with_labels:
             label, label_name = labels_of(table, self._dataset)
             events = replace(events, label=label, label_name=label_name)
+            times = times_of(table, "label time", self._dataset.time_kind)
+            if times is not None and not np.isnan(times).all():
+                events = replace(events, label_time=times)
         if self._with_arrivals:
             events = replace(events, arrival=table["arrival"].to_numpy())
         stored, sort_keys = None, []
@@ -63,17 +75,21 @@ class EventReader:
         selection.identifier("source", "source")
         selection.identifier("target", "target")
         selection.features(self._columns)
+        selection.identifiers(dataset.event_columns if wanted.columns else [])
         if len(dataset.event_types) > 1:
             selection.text(TYPE, "type(e)")
         if dataset.time_kind:
             selection.time("time", dataset.time_property, dataset.time_kind)
         if self._with_labels:
             selection.label(of_entities=False)
+            if dataset.time_kind:
+                selection.label_time(dataset.time_kind)
         if self._with_ids:
             selection.identifier("id", "e")
         if wanted.event_scores:
             selection.number("score", selection.ours("threatScore"))
             selection.text("predicted", selection.ours("predictedType"))
+            selection.number("alert", _alert_cypher(dataset, selection))
         if wanted.last_rows:
             selection.number("excess", "e.row - $lastRows[e.importId]")
         offsets = {}
@@ -112,11 +128,24 @@ class EventReader:
     def _with_published(self, events: Events, table: pa.Table) -> tuple[Events, StoredEvents]:
         if self._wanted.event_scores:
             score, types = table["score"].to_numpy(), as_categorical(table["predicted"])
+            alert = table["alert"].to_numpy()
         else:
             score, types = np.full(len(events), np.nan), Categorical.repeated("", len(events))
+            alert = score
         position = np.arange(len(events), dtype=np.int32)
-        stored = StoredEvents(table["id"].to_numpy(), types)
+        stored = StoredEvents(table["id"].to_numpy(), types, alert)
         return replace(events, score=score, position=position), stored
+
+
+def _alert_cypher(dataset: Dataset, selection: Selection) -> str:
+    """Return Cypher for `StoredEvents.alert`."""
+    ours = selection.ours
+    label = (
+        f"toStringOrNull(e.{quote(dataset.label_property)})" if dataset.label_property else "null"
+    )
+    return f"""CASE WHEN {ours("reasons")} IS NULL OR {ours("predictedType")} = 'benign' THEN null
+        WHEN coalesce({label}, '') <> coalesce({ours("provisionalLabel")}, '') THEN -1
+        ELSE coalesce(toFloatOrNull({ours("expectedLoss")}), 0) END"""
 
 
 def _stray_times(

@@ -29,10 +29,11 @@ USUAL = Wanted()
 
 @dataclass(frozen=True)
 class StoredEvents:
-    """Each event's internal id and published type, by `Events.position`."""
+    """Each event's internal id and what is published of it, by `Events.position`."""
 
     ids: Array
     predicted_type: Categorical
+    alert: Array  # in the queue: its expected loss, or 0. Taken out by a label: -1. Otherwise NaN
 
 
 class Import(Record):

@@ -22,6 +22,7 @@ class Run(Record):
     copied_from: str | None = None
     held_because: str | None = None
     model: bytes
+    alert_level: float | None = None  # of events with a budget, for the service
 
     # JSON, as a property cannot hold a map.
     options: str

@@ -7,11 +7,12 @@ import numpy as np
 import pyarrow as pa
 
 from cypher.client import Client
-from cypher.dataset import Column, Dataset, TimeKind
+from cypher.dataset import LABEL_TIME, Column, Dataset, TimeKind
 from cypher.moments import time_as_number
 from cypher.paging import in_parallel
 from cypher.progress import tracked
 from cypher.text import query, quote
+from gnn.store.decoding import identifier_columns
 
 CELLS_PER_PAGE = 200_000
 
@@ -54,10 +55,30 @@ class Selection:
                 value = _ATTACHED_LABEL.format(
                     verdict=quote(f"{dataset.prefix}verdict"), label=value
                 )
+            else:
+                value = f"coalesce(toStringOrNull({self.ours('eventVerdict')}), {value})"
         self.text("label", value)
 
     def time(self, key: str, name: str | None, kind: TimeKind) -> None:
         self.number(key, time_as_number(self._dataset, self._property(name), kind))
+
+    def label_time(self, kind: TimeKind) -> None:
+        """Of a relationship. An analyst may have written it in any form."""
+        dataset = self._dataset
+        name = dataset.label_time_property if dataset.attached else LABEL_TIME
+        value = (
+            time_as_number(dataset, self._property(name), kind, any_type=True) if name else "null"
+        )
+        if dataset.attached:
+            value = f"coalesce(toFloatOrNull({self.ours('verdictTime')}), {value})"
+        else:  # few have one
+            value = f"CASE WHEN {self._property(name)} IS NOT NULL THEN {value} END"
+        self.number("label time", value)
+
+    def identifiers(self, columns: list[Column]) -> None:
+        for kind, names in identifier_columns(self._dataset, columns).items():
+            values = ", ".join(map(self._property, names))
+            self.text(f"identifier {kind}", f"toStringOrNull(coalesce({values}))")
 
     def features(self, columns: list[Column]) -> None:
         for column in columns:
@@ -76,7 +97,7 @@ class Selection:
         dataset = self._dataset
         parameters = more | {
             "dataset": dataset.name,
-            "kinds": dataset.entity_kinds,
+            "kinds": dataset.all_kinds,
             "labelValues": dataset.label_values,
             "threatLabel": dataset.threat_label,
         }

@@ -28,7 +28,11 @@ class Store:
         return replace(self, client=self.client.with_tags(runId=run_id))
 
     def pull(self, wanted: Wanted = USUAL) -> Pulled:
-        return pull(self.client, self.dataset, wanted)
+        pulled = pull(self.client, self.dataset, wanted)
+        kinds = {*self.dataset.transaction_kinds} & {*self.dataset.labelled_kinds}
+        if not (kinds and "events" in self.runs_in_use()):
+            return pulled
+        return replace(pulled, graph=pulled.graph.with_entities(transactions_are_events=True))
 
     def pull_for(
         self, tasks: Sequence[str], *, has_gds: bool, has_span: bool = False, scoring: bool = False
@@ -45,6 +49,8 @@ class Store:
             arrivals=scoring,
         )
         pulled = self.pull(wanted)
+        if self.dataset.transaction_kinds:
+            return pulled
         label = pulled.graph.events.label
         if label is None or scoring or has_scores or (label != UNKNOWN).any():
             return pulled

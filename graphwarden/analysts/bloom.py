@@ -39,7 +39,10 @@ def perspective(dataset: Dataset) -> dict[str, Any]:
         _category("Incident", ["Incident"], palette.INCIDENT, incident, [_by("score", most=10)]),
         _category("ThreatType", ["ThreatType"], palette.THREAT_TYPE, {"name": "string"}),
     ]
-    colours = dict.fromkeys([*dataset.event_types, "CLASSIFIED_AS"], palette.PLAIN)
+    colours = dict.fromkeys(
+        [*dataset.event_types, *["USED"] * bool(dataset.identifier_labels), "CLASSIFIED_AS"],
+        palette.PLAIN,
+    )
     colours |= {"INVOLVES": palette.INCIDENT, f"{prefix}PREDICTED_LINK": palette.FORECAST}
     return {
         "name": f"Graphwarden {dataset.name}",

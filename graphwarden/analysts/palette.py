@@ -15,4 +15,4 @@ _KINDS = ("#4c8eda", "#3aa17e", "#c9b037", "#57c7e3", "#8d6e63", "#9ccc65", "#5c
 
 
 def of_kinds(dataset: Dataset) -> dict[str, str]:
-    return dict(zip(dataset.entity_kinds, cycle(_KINDS), strict=False))
+    return dict(zip(dataset.all_kinds, cycle(_KINDS), strict=False))

@@ -27,7 +27,7 @@ def demo(arguments: Namespace) -> Outcome:
     options = _options(TrainOptions, arguments)
     # Simulated data goes to someone's own server only when they name it in this command.
     with _database(arguments, exported=False) as database:
-        result = verbs.demo(database, options)
+        result = verbs.demo(database, arguments.scenario, options)
     return result, summaries.run(result)
 
 
@@ -79,7 +79,9 @@ def predict(arguments: Namespace) -> Outcome:
 
 def explain(arguments: Namespace) -> Outcome:
     with _database(arguments) as database:
-        result = verbs.explain(database, arguments.dataset, arguments.id, arguments.target)
+        result = verbs.explain(
+            database, arguments.dataset, arguments.id, arguments.target, arguments.event
+        )
     return result, explanations.explanation(result)
 
 
@@ -92,11 +94,12 @@ def serve(arguments: Namespace) -> Outcome:
 
 
 def label(arguments: Namespace) -> Outcome:
-    details = {name: getattr(arguments, name) for name in ("by", "note", "encoding")}
+    details = {name: getattr(arguments, name) for name in ("event", "by", "note", "encoding")}
+    subject, verdict = arguments.id, arguments.verdict
+    if arguments.event is not None and verdict is None:  # the only word is the verdict
+        subject, verdict = None, subject
     with _database(arguments) as database:
-        result = verbs.label(
-            database, arguments.dataset, arguments.id, arguments.verdict, **details
-        )
+        result = verbs.label(database, arguments.dataset, subject, verdict, **details)
     return result, data_summaries.label(result)
 
 
@@ -132,6 +135,9 @@ def query(arguments: Namespace) -> Outcome:
     parameters = dict(text.split("=", 1) for text in arguments.param)
     with _database(arguments) as database:
         rows = database.query(arguments.cypher, parameters, write=arguments.write)
+    arguments.json |= arguments.format == "json"
+    if arguments.format == "csv":
+        return rows, as_csv(rows)
     return rows, table(rows, decimals=None) if rows else ["No rows."]
 
 

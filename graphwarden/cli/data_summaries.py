@@ -1,5 +1,6 @@
 """The results of `load`, `attach` and `drop`, in plain words."""
 
+import shlex
 from collections.abc import Iterator, Mapping
 from typing import Any
 
@@ -43,6 +44,10 @@ def load(result: Result) -> Iterator[str]:
     yield from (f"Skipped {reason}" for reason in result["skipped"])
     if "roles" in result and not result["files"]:
         yield f"The roles are: {_roles(result['roles']) or 'none'}."
+    if identifiers := result["identifiers"]:
+        yield f"Identifiers: {', '.join(f'{c} as :{kind}' for c, kind in identifiers.items())}."
+    if columns := result["suggestedIdentifiers"]:
+        yield f"To link those who share one, load with --identifier {shlex.join(columns)}"
     events = f"{result['events']:,} events"
     if result["dryRun"]:
         yield f"Nothing was written. The files add {events} among {result['entities']:,} entities."
@@ -86,6 +91,7 @@ def attach(result: Result) -> Iterator[str]:
             "roles": [_roles(result["roles"])] if result.get("roles") else [],
             "labels": _counted(result["labels"]),
             "read as events between two parties": result["transactions"],
+            "identifiers": result["identifiers"],
             "scored": result["scored"],
             "numbers": result["numbers"],
             "categories": result["categories"],
@@ -103,7 +109,10 @@ def label(result: Result) -> Iterator[str]:
         for name, count in result["verdicts"].items()
     }
     yield f"Recorded {', '.join(f'{count:,} as {name}' for name, count in counts.items())}."
-    yield "The next `train nodes` learns from this."
+    if result["on"] == "events":
+        yield "Training learns from this, and known threats bear on the scores of later events."
+    else:
+        yield "The next `train nodes` learns from this."
 
 
 def drop(result: Result) -> Iterator[str]:

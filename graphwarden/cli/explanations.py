@@ -6,6 +6,7 @@ from graphwarden.cli.data_summaries import Result
 from graphwarden.cli.terminal import table
 
 _NEIGHBOUR = ("entityId", "label", "threatScore", "events")
+_OTHERS = 6
 
 
 def explanation(result: Result) -> Iterator[str]:
@@ -15,11 +16,26 @@ def explanation(result: Result) -> Iterator[str]:
         yield "The link from {source} to {target} scores {score:.3g}.".format(**result)
         yield from (f"  {reason}" for reason in result["reasons"])
     else:
-        yield f"The highest-scoring event between them scores {result['threatScore']:.3f}."
+        which = result.get("eventId")
+        subject = f"The event {which}" if which else "The highest-scoring event between them"
+        yield f"{subject} scores {result['threatScore']:.3f}."
         yield from (f"  {line}" for line in table([_event(result["event"])]))
+        yield from ("", "What speaks for a threat:", *(f"  {why}" for why in result["reasons"]))
     sections = {
         "What raised the score, and the score if that were typical:": [
             {"feature": own["text"]} | _weight(own) for own in result.get("features", [])
+        ],
+        "The threats that were known by then, and what they share with it:": [
+            _event(own) | {"shares": ", ".join(own["shares"])}
+            for own in result.get("knownThreats", [])
+        ],
+        "The identifiers that it shares:": [
+            own
+            | {
+                "others": ", ".join(own["others"][:_OTHERS])
+                + " ..." * (len(own["others"]) > _OTHERS)
+            }
+            for own in result.get("identifiers", [])
         ],
         "The neighbours that raised it, and the score without their events:": [
             {key: own[key] for key in _NEIGHBOUR if key in own} | _weight(own)

@@ -8,7 +8,7 @@ from cypher.roles import MAIN_ROLES
 from gnn.anomalies.options import DETECTORS
 from gnn.events.options import SPLITS
 from gnn.options import TrainOptions
-from loader.options import DATE_ORDERS, DECIMAL_MARKS
+from loader.options import DATE_ORDERS, DECIMAL_MARKS, DEMOS
 
 _LIST: dict[str, Any] = {"nargs": "+", "action": "extend", "default": []}
 
@@ -25,7 +25,8 @@ def build() -> ArgumentParser:
     _add_shared(parser)
     commands = parser.add_subparsers(title="commands", metavar="COMMAND")
 
-    demo = _command(commands, "demo", "run everything on a simulated office network")
+    demo = _command(commands, "demo", "run everything on a simulated office network, or payments")
+    demo.add_argument("scenario", nargs="?", choices=DEMOS, default=DEMOS[0])
     _add_model(demo)
 
     run = _command(commands, "run", "load, compute features, and train what the data supports")
@@ -62,7 +63,7 @@ def build() -> ArgumentParser:
         _add_dataset(task)
         _add_training(task)
     _add_forecast(links)
-    for command in (run, nodes, anomalies):
+    for command in (run, nodes, events, anomalies):
         _add_budget(command)
     for command in (run, anomalies):
         _add_detection(command)
@@ -82,7 +83,8 @@ def build() -> ArgumentParser:
     _add_budget(predict)
 
     explain = _command(commands, "explain", "say why an entity, a link or an event has its score")
-    explain.add_argument("id", metavar="ID", help="an entityId")
+    explain.add_argument("id", nargs="?", metavar="ID", help="an entityId")
+    explain.add_argument("--event", metavar="ID", help="an eventId, in place of an entity")
     explain.add_argument("target", nargs="?", metavar="TARGET", help="the link's or event's target")
     _add_dataset(explain)
 
@@ -100,6 +102,7 @@ def build() -> ArgumentParser:
 
     query = _command(commands, "query", "run Cypher, read-only unless --write")
     query.add_argument("cypher", metavar="CYPHER")
+    _add_format(query)
     query.add_argument("--write", action="store_true", help="allow the query to write")
     query.add_argument(
         "--param", action="append", default=[], metavar="NAME=TEXT", help="set $NAME to a string"
@@ -166,7 +169,13 @@ def _add_shared(parser: ArgumentParser) -> None:
 
 
 def _add_labelling(parser: ArgumentParser) -> None:
-    parser.add_argument("id", metavar="ID|FILE", help="an entityId, or a table: entityId,verdict")
+    parser.add_argument(
+        "id",
+        nargs="?",
+        metavar="ID|FILE",
+        help="an entityId, or a table: entityId or eventId, verdict",
+    )
+    parser.add_argument("--event", metavar="ID", help="an eventId, in place of an entity")
     parser.add_argument("verdict", nargs="?", metavar="VERDICT", help="benign, unknown or a type")
     _add_dataset(parser)
     parser.add_argument("--by", metavar="NAME", help="who decided (default: your login name)")
@@ -179,11 +188,15 @@ def _add_reporting(parser: ArgumentParser) -> None:
     parser.add_argument("--dataset", metavar="NAME")
     parser.add_argument("--id", metavar="ID", help="the entity, for the reports about one")
     parser.add_argument("--limit", type=int, metavar="N", help="rows at most (default: 25)")
+    _add_format(parser)
+    parser.add_argument("--html", type=Path, metavar="FILE", help="write one page of all findings")
+
+
+def _add_format(parser: ArgumentParser) -> None:
     parser.add_argument("--format", choices=["table", "csv", "json"], default="table")
     parser.add_argument(
         "--csv", dest="format", action="store_const", const="csv", help="--format csv"
     )
-    parser.add_argument("--html", type=Path, metavar="FILE", help="write one page of all findings")
 
 
 def _add_dataset(parser: ArgumentParser) -> None:
@@ -210,9 +223,12 @@ def _add_loading(parser: ArgumentParser) -> None:
         "--node-id": "the id in a node table (default: id)",
         "--node-label": "the label in a node table (default: label)",
         "--node-time": "when each entity appeared (default: time)",
-        "--label-time": "when each entity's label became known, for a back-test",
+        "--label-time": "when each event's or entity's label became known",
     }.items():
         columns.add_argument(flag, metavar="C", help=meaning)
+    columns.add_argument(
+        "--identifier", metavar="C", help="cards, devices, phones and such", **_LIST
+    )
     columns.add_argument("--ignore", metavar="C", help="columns to leave out", **_LIST)
     columns.add_argument("--text", metavar="C", help="columns to read as categories", **_LIST)
     _add_roles(columns)
@@ -247,7 +263,11 @@ def _add_attaching(parser: ArgumentParser) -> None:
     parser.add_argument("--relationship", metavar="TYPE", help="relationship types", **_LIST)
     parser.add_argument("--time", metavar="P", help="the time, on relationships or nodes")
     parser.add_argument("--label", metavar="P", help="the label, on nodes or relationships")
-    parser.add_argument("--label-time", metavar="P", help="when a node's label became known")
+    parser.add_argument("--label-time", metavar="P", help="when a label became known")
+    parser.add_argument("--event-id", metavar="P", help="each relationship's own key")
+    parser.add_argument(
+        "--identifier", metavar="LABEL|P", help="cards, devices, phones and such", **_LIST
+    )
     parser.add_argument("--threat-label", metavar="LABEL", help="a node label that marks threats")
     parser.add_argument("--ignore", metavar="P", help="properties to keep from models", **_LIST)
     _add_roles(parser)
@@ -263,6 +283,10 @@ def _add_roles(parser: Any) -> None:
 
 
 def _add_meanings(parser: Any) -> None:
+    parser.add_argument("--label-delay", metavar="D", help="from an event to its label, such as 7d")
+    parser.add_argument(
+        "--benign-after", metavar="D", help="an unlabelled event this old is benign"
+    )
     parser.add_argument("--benign", metavar="VALUE", help="labels that mean benign", **_LIST)
     parser.add_argument("--unknown", metavar="VALUE", help="labels that mean no label", **_LIST)
     parser.add_argument(
@@ -281,7 +305,10 @@ def _add_device(parser: ArgumentParser) -> None:
 
 def _add_budget(parser: ArgumentParser) -> None:
     parser.add_argument(
-        "--budget", type=int, metavar="N", help="entities to flag, and new incidents at most"
+        "--budget",
+        type=int,
+        metavar="N",
+        help="entities to flag, events to flag a day, and new incidents at most",
     )
 
 

@@ -23,6 +23,11 @@ def run(result: Result) -> Iterator[str]:
         )
         attacks = ", ".join(f"{name} {n}" for name, n in result["incidentsByAttack"].items())
         yield f"The incidents, found without labels, by simulated attack: {attacks}."
+    if awaited := result.get("awaitedChargebacks"):
+        yield ""
+        yield f"{awaited['queued']:,} payments are queued. The fraud with no chargeback yet:"
+        yield from table([{"scheme": name} | own for name, own in awaited["schemes"].items()])
+        yield f"To see them: graphwarden report top_events --dataset {result['dataset']}"
     yield ""
     yield from login(result["server"])
 

@@ -188,6 +188,7 @@ def _event_evaluation(metrics: Result) -> Iterator[str]:
         decimals=4,
     )
     yield _level(metrics)
+    yield _alerts(metrics["alerts"])
     yield ""
     yield from table(
         [
@@ -204,11 +205,26 @@ def _event_evaluation(metrics: Result) -> Iterator[str]:
     yield f"  validation {' '.join(f'{-figure:.4f}' for figure in curve['validation'])}"
 
 
+def _alerts(alerts: Result) -> str:
+    budget, per_day = alerts["budget"], alerts["alertsPerDay"]
+    policy = "Without --budget" if budget is None else f"With a budget of {budget:,} a day"
+    text = f"{policy}: {counted('{alert}', alerts['alerts'])} among the test events"
+    if budget is None and per_day is not None:
+        text += f", or {number(per_day)} a day"
+    if alerts["precision"] is not None and alerts["recall"] is not None:
+        text += f". Precision {alerts['precision']:.0%}, recall {alerts['recall']:.0%}"
+    if at_stake := alerts["moneyAtStake"]:
+        caught = alerts["moneyCaught"]
+        text += f". Money caught: {number(caught)} of {number(at_stake)} ({caught / at_stake:.0%})"
+    return f"{text}."
+
+
 def _event_predictions(result: Result) -> str:
+    queue = " `report top_events` lists these. Their main sources:"
     return (
         f"threatScore and predictedType for {result['scored']:,} events ({result['written']:,} new "
         f"or changed). {result['threats']:,} are threats, {result['unlabelledThreats']:,} of them "
-        f"without a label.{' Their main sources:' if result['top'] else ''}"
+        f"undecided.{queue if result['top'] else ''}"
     )
 
 

@@ -12,13 +12,15 @@ from pydantic import ValidationError
 from pydantic_core import to_json
 from starlette.requests import ClientDisconnect
 
-from cypher.dataset import no_entity
-from cypher.errors import InputError
+from cypher.dataset import Arrival, no_entity
+from cypher.errors import GraphwardenError, InputError
 from graphwarden import verbs
+from graphwarden.failures import translated
 from graphwarden.service.arrivals import digest
-from graphwarden.service.bodies import Answer, Entity
+from graphwarden.service.bodies import Answer, Entity, Label, answer
 from graphwarden.service.engine import MOST_EVENTS, PATIENCE_SECONDS, Engine, Job
 from graphwarden.service.snapshots import Snapshot
+from loader.verdicts import Verdict
 
 MOST_BYTES = 8 * 2**20
 _LONGEST_KEY, _SHOWN_ERRORS = 255, 20
@@ -77,20 +79,40 @@ def build(engine: Engine) -> FastAPI:
         openapi_extra={"parameters": [key], "requestBody": body},
     )
     async def events(request: Request) -> Response:
-        """Store one event or a list, and answer with the fresh scores of each and of its ends."""
+        """Store one event or a list, and answer with the fresh scores of each and of its ends.
+
+        On an attached graph, the events are scored and not stored.
+        """
         started = time.perf_counter()
         try:
-            status, answer, count = await _post(engine, available(), request)
+            status, content, count = await _post(engine, available(), request)
         except HTTPException as error:
-            status, answer, count = error.status_code, to_json({"detail": error.detail}), 0
+            status, content, count = error.status_code, to_json({"detail": error.detail}), 0
             engine.has_refused_events |= status == 503
         except ClientDisconnect:
-            status, answer, count = 408, b"", 0
+            status, content, count = 408, b"", 0
         metrics.requests.labels(status).inc()
         metrics.events.inc(count * (status == 200))
         metrics.seconds.observe(time.perf_counter() - started)
         headers = {"Retry-After": "1"} if status == 503 else None
-        return Response(answer, status, headers, "application/json")
+        return Response(content, status, headers, "application/json")
+
+    @app.post("/labels")
+    def labels(body: list[Label] | Label) -> dict[str, Any]:
+        """Record verdicts on stored events by their ids, as `label --event` does."""
+        given = body if isinstance(body, list) else [body]
+        if not 0 < len(given) <= MOST_EVENTS:
+            raise HTTPException(413 if given else 422, f"Send 1 to {MOST_EVENTS:,} labels.")
+        verdicts = [Verdict(v.event_id, v.verdict, v.by, v.note, is_event=True) for v in given]
+        try:
+            with one_at_a_time, translated():
+                return verbs.record(
+                    engine.database, available().live.dataset.name, verdicts, "serve"
+                )
+        except InputError as error:
+            raise HTTPException(422, str(error)) from None
+        except GraphwardenError as error:  # such as a training that holds the dataset's lock
+            raise HTTPException(503, str(error), {"Retry-After": "5"}) from None
 
     @app.get("/entities/{id:path}/explanation")
     def explanation(id: str) -> Response:
@@ -127,9 +149,11 @@ def build(engine: Engine) -> FastAPI:
 
 async def _post(engine: Engine, snapshot: Snapshot, request: Request) -> tuple[int, bytes, int]:
     dataset, key = snapshot.live.dataset, request.headers.get("idempotency-key")
-    if dataset.attached:
+    if dataset.attached and not snapshot.live.scores_events:
         raise HTTPException(
-            409, "Write to an attached graph as you always do. The service follows."
+            409,
+            "Write to an attached graph as you always do. The service follows. After `train "
+            "events`, it also scores the events that you send, without storing them.",
         )
     if not dataset.event_types:
         raise HTTPException(409, "Load a file of events first, so that their columns are known.")
@@ -151,20 +175,31 @@ async def _post(engine: Engine, snapshot: Snapshot, request: Request) -> tuple[i
         raise HTTPException(413, f"{_REFUSALS[413]}. Send smaller batches.")
     if not arrivals:
         return 200, b"[]", 0
+    if dataset.attached:
+        return 200, _judged(snapshot, arrivals, is_list), len(arrivals)
 
     loop = asyncio.get_running_loop()
     outcome: asyncio.Future[tuple[int, bytes]] = loop.create_future()
 
-    def settle(status: int, answer: bytes) -> None:
+    def settle(status: int, content: bytes) -> None:
         if not outcome.done():
-            outcome.set_result((status, answer))
+            outcome.set_result((status, content))
 
-    def reply(status: int, answer: bytes) -> None:
-        loop.call_soon_threadsafe(settle, status, answer)
+    def reply(status: int, content: bytes) -> None:
+        loop.call_soon_threadsafe(settle, status, content)
 
     engine.submit(Job(arrivals, dataset, is_list, key, digest(arrivals) if key else "", reply))
-    late = b'{"detail": "The database does not answer. Send the request again, with its key."}'
+    late = b'{"detail": "The database does not content. Send the request again, with its key."}'
     timer = loop.call_later(PATIENCE_SECONDS, settle, 503, late)
-    status, answer = await outcome
+    status, content = await outcome
     timer.cancel()
-    return status, answer, len(arrivals)
+    return status, content, len(arrivals)
+
+
+def _judged(snapshot: Snapshot, arrivals: list[Arrival], is_list: bool) -> bytes:
+    live = snapshot.live
+    answers = [
+        {**answer(live.entity(arrival.source), live.entity(arrival.target), event), "stored": False}
+        for arrival, event in zip(arrivals, live.judge(arrivals), strict=True)
+    ]
+    return to_json(answers if is_list else answers[0])

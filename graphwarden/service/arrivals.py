@@ -39,7 +39,8 @@ def adapted(arrivals: list[Arrival], earlier: Dataset, present: Dataset) -> list
 
 def digest(arrivals: list[Arrival]) -> str:
     """Hash the events as read, so that a retry may order or space its JSON differently."""
-    return hashlib.sha256(to_json(arrivals)).hexdigest()
+    stated = [each[:-1] if each.event_id is None else each for each in arrivals]
+    return hashlib.sha256(to_json(stated)).hexdigest()
 
 
 def earlier_digests(arrivals: list[Arrival]) -> Iterator[str]:

@@ -8,10 +8,19 @@ from functools import partial
 from typing import Annotated, Any, Literal, NotRequired, TypedDict
 from zoneinfo import ZoneInfo
 
-from pydantic import ConfigDict, PlainValidator, TypeAdapter, with_config
+from pydantic import (
+    AliasChoices,
+    BaseModel,
+    ConfigDict,
+    Field,
+    PlainValidator,
+    TypeAdapter,
+    with_config,
+)
 
 from cypher.dataset import Arrival, Dataset
 from cypher.errors import InputError
+from gnn.events.online import EventAnswer
 from gnn.graph import category_name
 from gnn.live import Live
 from graphwarden.service.times import EventTimes
@@ -32,13 +41,37 @@ class Answer(TypedDict):
     target: Entity
     threatScore: float | None
     predictedType: str | None
+    reasons: NotRequired[list[str]]  # of an alert
+    expectedLoss: NotRequired[float]
+    stored: NotRequired[Literal[False]]  # on an attached graph
+
+
+def answer(source: Entity, target: Entity, event: EventAnswer) -> Answer:
+    found = Answer(
+        source=source, target=target, threatScore=event.score, predictedType=event.predicted_type
+    )
+    if event.reasons is not None:
+        found["reasons"] = event.reasons
+    if event.expected_loss is not None:
+        found["expectedLoss"] = event.expected_loss
+    return found
+
+
+class Label(BaseModel):
+    """A verdict on a stored event."""
+
+    model_config = ConfigDict(extra="forbid", coerce_numbers_to_str=True)
+    event_id: str = Field(alias="eventId")
+    verdict: str = Field(validation_alias=AliasChoices("verdict", "label"))
+    by: str | None = None
+    note: str | None = None
 
 
 class EventBodies:
     """Values are read as a load reads them, so that an event is stored the same either way."""
 
     def __init__(self, live: Live) -> None:
-        dataset = self.dataset = live.dataset
+        dataset = self.dataset = live.growing.dataset
         options = LoadOptions().over(dataset.settings.get("load", {}))
         times = EventTimes(live.growing, ZoneInfo(options.timezone) if options.timezone else UTC)
         fields: dict[str, Any] = dict.fromkeys(options.ignore, NotRequired[Any])
@@ -54,13 +87,16 @@ class EventBodies:
             fields["eventType"] = Literal[tuple(dataset.event_types)]
         elif dataset.event_types:  # so that a sender can be ready for a second type
             fields["eventType"] = NotRequired[Literal[dataset.event_types[0]]]
-        for column in dataset.event_columns:
-            kind = (
-                _field(_number, float | None)
-                if column.type == "number"
-                else _field(_text, str | None)
-            )
-            fields[column.name] = NotRequired[list[str] | None if column.type == "list" else kind]
+        fields["eventId"] = NotRequired[_field(_text, str | None)]
+        by_type = {
+            "number": _field(_number, float | None),
+            "text": _field(_text, str | None),
+            "list": list[str] | None,
+            "datetime": _field(lambda value: value and times.event_time(value), datetime | None),
+        }
+        fields |= {
+            column.name: NotRequired[by_type[column.type]] for column in dataset.event_columns
+        }
         event: Any = with_config(ConfigDict(extra="forbid"))(TypedDict("Event", fields))  # type: ignore[operator]
         self._one, self._many = TypeAdapter(event), TypeAdapter(list[event])
         self._names = [column.name for column in dataset.event_columns]
@@ -79,6 +115,7 @@ class EventBodies:
                 *(event["source"], event["target"], event.get("time")),
                 *(event["eventType"] if len(types) > 1 else types[0], event.get("label")),
                 tuple(map(event.get, self._names)),
+                event.get("eventId"),
             )
             for event in events
         ], is_list

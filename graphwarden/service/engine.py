@@ -9,7 +9,6 @@ from dataclasses import dataclass, replace
 from functools import partial
 from queue import Empty, SimpleQueue
 from threading import Thread
-from typing import Any
 
 from neo4j.exceptions import DriverError, Neo4jError
 from pydantic_core import to_json
@@ -20,6 +19,8 @@ from cypher.errors import GraphwardenError
 from gnn.live import Update
 from graphwarden.database import Database
 from graphwarden.service.arrivals import ChangedDatasetError, adapted, earlier_digests
+from graphwarden.service.outcomes import answers_to, dated, predictions
+from graphwarden.service.repeats import Repeats
 from graphwarden.service.snapshots import Snapshot, Snapshots
 from loader.stream import Stream
 
@@ -53,7 +54,7 @@ class Engine:
     """
 
     def __init__(self, database: Database, name: str) -> None:
-        self._database, self._name = database, name
+        self.database, self._name = database, name
         self._snapshots = Snapshots(database, name)
         self._stream = Stream(database.client, name)
         self.reads = 0
@@ -153,14 +154,14 @@ class Engine:
         if not jobs:
             return []
         live, self._is_spoilt = self.snapshot.live, True
-        update = live.add([arrival for job in jobs for arrival in job.arrivals])
-        arrivals = update.arrivals
-        ends = update.entities
-        events = zip(update.sources, update.targets, update.scores, update.types, strict=True)
-        records = (
-            {"source": ends[s], "target": ends[t], "threatScore": score, "predictedType": kind}
-            for s, t, score, kind in events
-        )
+        arrivals = live.kinds.with_entity_ids([arrival for job in jobs for arrival in job.arrivals])
+        repeats = Repeats(self._stream.client, live.dataset, self.snapshot.keys, arrivals)
+        live.add_late_threats(repeats.new_threats())
+        changes, is_repeat = repeats.updates(live.growing.latest), set(repeats.places)
+        new = [dated(live.dataset, a) for place, a in enumerate(arrivals) if place not in is_repeat]
+        update = live.add(new) if new else Update.of_nothing()
+        self.snapshot.keys.add(live.dataset, new)
+        records = iter(answers_to(live, arrivals, update, repeats))
         answers = [
             to_json([next(records) for _ in job.arrivals] if job.is_list else next(records))
             for job in jobs
@@ -169,10 +170,15 @@ class Engine:
             (j.key, j.digest, a.decode()) for j, a in zip(jobs, answers, strict=True) if j.key
         ]
         revision = self._stream.commit(
-            live.dataset, self._state.first_import, arrivals, _predictions(update), receipts
+            live.dataset,
+            self._state.first_import,
+            new,
+            predictions(live.dataset, update),
+            receipts,
+            changes,
         )
         self._is_spoilt = False
-        self._is_stale |= revision != self._state.revision + 1
+        self._is_stale |= bool(changes) or revision != self._state.revision + 1
         self._state = self._state._replace(revision=revision, served=self._stream.rows)
         return answers
 
@@ -199,20 +205,20 @@ class Engine:
 
     def _reconnect(self) -> None:
         """After `db stop`, the embedded server stays stopped until an event needs it."""
-        server = self._database.embedded
+        server = self.database.embedded
         is_needed, self.has_refused_events = self.has_refused_events, False
         if server and not server.is_running():
             if not (is_needed or server.has_crashed()):
                 raise GraphwardenError("The embedded Neo4j is stopped. The next event starts it.")
             server.start()
-        self._database.reconnect()
-        self._stream.client = self._database.client
+        self.database.reconnect()
+        self._stream.client = self.database.client
         # What was read or missed meanwhile may be from another store.
         self._reading, self._is_stale = None, True
 
     def _recover(self) -> None:
         self._reading = None
-        self._stream = Stream(self._database.client, self._name)
+        self._stream = Stream(self.database.client, self._name)
         self._take(self._snapshots.read(self._stream.import_id))
         self._state, self._is_stale, self._is_spoilt = self.snapshot.state, False, False
 
@@ -233,6 +239,7 @@ class Engine:
         try:
             fresh, live = future.result(), self.snapshot.live
             backlog = adapted(live.growing.arrivals[seen:], live.dataset, fresh.live.dataset)
+            fresh.keys.add(fresh.live.dataset, backlog)
             for start in range(0, len(backlog), MOST_EVENTS):
                 fresh.live.replay(backlog[start : start + MOST_EVENTS])
         except Exception as error:
@@ -268,22 +275,3 @@ def _in_background(read: Callable[[], Snapshot]) -> Future[Snapshot]:
 
     Thread(target=run, daemon=True).start()
     return future
-
-
-def _predictions(update: Update) -> dict[str, Any]:
-    """Cypher has no `if`, so each write that may be skipped is a list of one or none."""
-    crossed = [
-        (j, own["reasons"]) for j, own in enumerate(update.changes) if own and "reasons" in own
-    ]
-    return {
-        "keys": update.keys,
-        "kinds": update.kinds,
-        "entityScores": [entity["model"] and [entity["threatScore"]] for entity in update.entities],
-        "changes": [own and [own] for own in update.changes],
-        "raised": [place for place, reasons in crossed if reasons is not None],
-        "lowered": [place for place, reasons in crossed if reasons is None],
-        "sources": update.sources,
-        "targets": update.targets,
-        "scores": update.scores,
-        "predictedTypes": update.types,
-    }

@@ -10,6 +10,7 @@ from gnn.live import Live
 from graphwarden import verbs
 from graphwarden.database import Database
 from graphwarden.service.bodies import EventBodies
+from graphwarden.service.repeats import EventKeys
 
 
 class State(NamedTuple):
@@ -32,6 +33,7 @@ class Snapshot:
     runs: dict[str, str]
     bodies: EventBodies
     state: State
+    keys: EventKeys
 
 
 class Snapshots:
@@ -62,4 +64,4 @@ class Snapshots:
         if runs and runs != self._rehearsed and len(live.growing.graph.events):
             live.rehearse()
             self._rehearsed = runs
-        return Snapshot(live, runs, EventBodies(live), state)
+        return Snapshot(live, runs, EventBodies(live), state, EventKeys(client, live.dataset))

@@ -21,14 +21,14 @@ def fingerprint(client: Client, dataset: Dataset) -> str:
     times = [name for name in (dataset.time_property, dataset.label_time_property) if name]
     shared = [*times, *filter(None, [dataset.label_property])]
     on_nodes, on_events = (
-        [column.name for column in columns if column.use != "none"]
+        [column.name for column in columns if column.use != "none"] + [*dataset.identifiers]
         for columns in (dataset.entity_columns, dataset.event_columns)
     )
     ours = [dataset.prefix + "verdict", dataset.prefix + "dataset"]
     rows = client.read(
         query("attach/fingerprint", labels=dataset.entity_kinds, types=dataset.event_types),
         nodeProperties=[*shared, *on_nodes, *ours],
-        relationshipProperties=[*shared, *on_events],
+        relationshipProperties=[*shared, *on_events, dataset.prefix + "eventVerdict"],
         timeProperties=times,
         labels=[*dataset.entity_kinds, *filter(None, [dataset.threat_label])],
     )

@@ -6,10 +6,11 @@ from datetime import datetime
 
 from cypher import dataset as datasets
 from cypher.client import Client, Row
-from cypher.dataset import ENTITY_PROPERTIES, Column, Dataset, TimeKind
+from cypher.dataset import ENTITY_PROPERTIES, EVENT_PROPERTIES, Column, Dataset, TimeKind
 from cypher.errors import InputError
 from cypher.text import query
-from loader import columns, labels
+from loader import columns, identifiers, labels
+from loader.event_labels import apply_timing
 from loader.options import AttachOptions, LoadOptions, said_roles
 from loader.raw import fold
 from loader.roles import adopt_roles, apply_said_roles
@@ -53,6 +54,7 @@ def read_mapping(client: Client, name: str, options: AttachOptions) -> Mapping:
         label_property=options.label,
         label_time_property=options.label_time,
         threat_label=options.threat_label,
+        key_columns=[options.event_id] if options.event_id else [],
     )
     mapping, marked = Mapping(dataset, keys), {}
     for kind in kinds:
@@ -71,20 +73,22 @@ def read_mapping(client: Client, name: str, options: AttachOptions) -> Mapping:
     on_entities = [sample for samples in on_nodes.values() for sample in samples]
     dataset.entity_time_kind = _time_kind(options.time, on_entities)
     dataset.time_kind = _time_kind(options.time, on_entities + on_events)
-    if options.label_time and _time_kind(options.label_time, on_entities) != dataset.time_kind:
-        raise InputError(
-            f"--label-time {options.label_time}: must be on nodes, and hold the same kind of time "
-            "as --time."
-        )
-    unused = {options.time, options.label, options.label_time, *options.ignore}
+    label_time = options.label_time
+    if label_time and _time_kind(label_time, on_entities + on_events) != dataset.time_kind:
+        raise InputError(f"--label-time {label_time}: must hold the same kind of time as --time.")
+    apply_timing(dataset, options.label_delay, options.benign_after)
+    unused = {options.time, options.label, label_time, options.event_id, *options.ignore}
     ours = our_properties(client, options.prefix)
     dataset.entity_columns = _columns(on_entities, unused | ours | set(keys.values()))
+    ours |= {options.prefix + name for name in EVENT_PROPERTIES}
     dataset.event_columns = _columns(on_events, unused | ours)
+    dataset.identifier_kinds = [name for name in options.identifier if name in kinds]
+    identifiers.adopt(dataset, {name: name for name in options.identifier if name not in kinds})
     _read_labels(client, mapping, options, marked)
     if dataset.entity_time_kind and len(kinds) > 1:
-        dataset.transaction_kinds = [k for k in kinds if _are_transactions(client, dataset, k)]
+        _find_transactions(client, dataset)
     dataset.scored_kinds = dataset.scored_kinds or [
-        kind for kind in kinds if kind not in dataset.transaction_kinds
+        kind for kind in kinds if kind not in dataset.transaction_kinds + dataset.identifier_kinds
     ]
     on_transactions = {kind: on_nodes[kind] for kind in dataset.transaction_kinds}
     _read_roles(dataset, datasets.find(client, name), options, on_types, on_transactions)
@@ -158,7 +162,7 @@ def _require_properties(
 ) -> None:
     anywhere = {row["name"] for rows in [*on_nodes.values(), on_events] for row in rows}
     wanted = [("--time", options.time), ("--label", options.label)]
-    wanted.append(("--label-time", options.label_time))
+    wanted += [("--label-time", options.label_time), ("--event-id", options.event_id)]
     checks = [(flag, name, anywhere) for flag, name in wanted]
     checks += [("--ignore", name, anywhere) for name in options.ignore]
     checks += [
@@ -171,13 +175,19 @@ def _require_properties(
             )
 
 
-def _are_transactions(client: Client, dataset: Dataset, kind: str) -> bool:
-    text = query(
-        "attach/transaction_share",
-        label=kind,
-        labels=dataset.entity_kinds,
-        types=dataset.event_types,
-    )
+def _find_transactions(client: Client, dataset: Dataset) -> None:
+    """Beside its two parties, a transaction may be joined to identifiers, such as a device."""
+    kinds, given = dataset.entity_kinds, dataset.identifier_kinds
+    named = [kind for kind in kinds if kind in given or identifiers.looks_like_one(kind)]
+    for candidates in (given, named) if len(named) > len(given) else (given,):
+        parties = [kind for kind in kinds if kind not in candidates]
+        if found := [kind for kind in parties if _are_transactions(client, dataset, kind, parties)]:
+            dataset.transaction_kinds, dataset.identifier_kinds = found, candidates
+            return
+
+
+def _are_transactions(client: Client, dataset: Dataset, kind: str, parties: list[str]) -> bool:
+    text = query("attach/transaction_share", label=kind, labels=parties, types=dataset.event_types)
     return (client.read(text, time=dataset.time_property)[0]["share"] or 0) >= _TYPICAL_SHARE
 
 

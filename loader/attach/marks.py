@@ -90,7 +90,7 @@ class Marks:
     def clear_events(self, nodes: list[Node], types: list[str]) -> None:
         """Take the predictions off these nodes' relationships of these types."""
         name, prefix = self._dataset.name, self._dataset.prefix
-        if not (types and self._client.read(query("runs/of_events"), dataset=name)):
+        if not (types and self._client.read(query("attach/has_event_marks"), dataset=name)):
             return
         for page in pages([node.id for node in nodes], self._client.batch_size()):
             finder = query("attach/scored_events", prefix, types=types)

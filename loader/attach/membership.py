@@ -156,6 +156,7 @@ def _describe(mapping: Mapping, newcomers: int) -> dict[str, Any]:
         "labels": mapping.labels,
         "scored": dataset.scored_kinds,
         "transactions": dataset.transaction_kinds,
+        "identifiers": [*dataset.identifier_kinds, *dataset.identifiers],
         "numbers": [column.name for column in every if column.use == "number"],
         "categories": [column.name for column in every if column.use == "category"],
         "unused": [column.name for column in every if column.use == "none"],

@@ -3,8 +3,9 @@
 import re
 from itertools import pairwise
 
+from cypher.dataset import PLACEHOLDERS
 from cypher.errors import InputError, NothingToLoadError
-from loader.ids import PLACEHOLDERS, holds_addresses
+from loader.ids import holds_addresses
 from loader.raw import RawTable
 
 _TIME = re.compile(

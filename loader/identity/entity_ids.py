@@ -16,7 +16,7 @@ def resolve(
     client: Client, db: DuckDBPyConnection, dataset: Dataset, tables: list[CheckedTable]
 ) -> None:
     tables = [table for table in tables if not table.has_own_groups]
-    if dataset.has_separate_ids and tables:
+    if (dataset.has_separate_ids or dataset.identifier_labels) and tables:
         _SeparateIds(client, db, dataset, tables).resolve()
     if dataset.may_have_float_ids:
         _keep_float_ids(client, db, dataset, tables)
@@ -120,7 +120,7 @@ class _SeparateIds:
             SELECT id, list(DISTINCT kind ORDER BY kind) AS kinds FROM (
                 SELECT id, kind FROM mentioned WHERE kind NOTNULL UNION ALL
                 SELECT if(starts_with(entity_id, kind || ':'), entity_id[length(kind) + 2:],
-                          entity_id), kind FROM held
+                          entity_id), kind FROM held WHERE kind IN (FROM kinds)
             ) WHERE id IN (SELECT id FROM {name} WHERE grp IS NULL) GROUP BY id"""
         )
         for row, key, kinds in db.execute(

@@ -6,6 +6,7 @@ Files are taken in turn, so a file also meets the events of those before it in t
 from duckdb import DuckDBPyConnection
 
 from cypher.client import Client
+from cypher.dataset import LABEL_TIME
 from cypher.paging import pages
 from loader.identity.index import HASH_COLUMNS, EventIndex, hashes_sql
 from loader.identity.journal import STATEMENT_COLUMNS
@@ -140,6 +141,7 @@ class Matching:
         # A row that was paired by its values differs only in spelling, or in what was missing.
         applies = {name: f"(by_key OR event.{name} IS NULL)" for name in self.shape.names}
         applies |= {"label": "true", "key": differs("key")}
+        applies |= {f.name: "true" for f in self.shape.fields if f.property == LABEL_TIME}
         applies["source"] = applies["target"] = f"({differs('source')} OR {differs('target')})"
         if self._dataset.undirected:
             for end in ("source", "target"):

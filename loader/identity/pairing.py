@@ -10,6 +10,7 @@ from itertools import compress
 from duckdb import DuckDBPyConnection
 
 from cypher.client import Row
+from cypher.dataset import LABEL_TIME
 from cypher.errors import InputError
 from loader.identity.index import place_sql
 from loader.identity.keys import SAME_START_MICROSECONDS, Key
@@ -48,7 +49,9 @@ class Pairing:
         self._place = place_sql(undirected)
         self._records = {record["importId"]: record for record in records}
         # By their names in SQL. A list, such as a flow's alerts, depends on where its file was cut.
-        self._columns = {shape.name_of(c.name): c for c in shape.columns if c.type != "list"}
+        # A label's time comes later, as the label does.
+        compared = (c for c in shape.columns if c.type != "list" and c.name != LABEL_TIME)
+        self._columns = {shape.name_of(column.name): column for column in compared}
         own = file.checked.properties
         self._own = [name for name, column in self._columns.items() if column in own]
 

@@ -21,6 +21,9 @@ from loader.raw import Holds
 # An event's name in the journal. It outlasts a new owner, a new target and a new internal id.
 ORIGIN_CYPHER = "coalesce(e.firstLoadedAs, e.importId + ':' + e.row + ':' + endNode(e).entityId)"
 
+_LOADED_LABEL = (
+    "toStringOrNull(CASE e.labelSource WHEN 'analyst' THEN e.loadedLabel ELSE e.label END)"
+)
 _CELLS_PER_PAGE = 200_000
 _EPOCH = datetime.fromtimestamp(0, UTC)
 _SQL_TYPES = {"number": "DOUBLE", "datetime": "DOUBLE", "text": "VARCHAR", "list": "VARCHAR[]"}
@@ -109,6 +112,7 @@ class Shape:
             own = {"origin": (ORIGIN_CYPHER, "text"), "import_id": ("e.importId", "text")}
             own |= {"row": ("e.row", "integer"), "id": ("id(e)", "integer")}
             cypher |= {"source": "startNode(e).entityId", "target": "endNode(e).entityId"}
+            cypher["label"] = _LOADED_LABEL
             # Events that were stored before their column was taken as a key have it only there.
             keys = ", ".join(f"e.{quote(name)}" for name in ["eventId", *dataset.key_columns])
             cypher["key"] = f"toStringOrNull(coalesce({keys}))"
@@ -128,7 +132,7 @@ def fetch(
     schema = pa.schema({name: _ARROW_TYPES[kind] for name, (_, kind) in columns.items()})
 
     def read(ids: list[Any]) -> pa.Table:
-        (row,) = client.read(text, dataset=dataset.name, kinds=dataset.entity_kinds, ids=ids)
+        (row,) = client.read(text, dataset=dataset.name, kinds=dataset.all_kinds, ids=ids)
         return pa.table(row["columns"], schema)
 
     return in_parallel(read, id_pages)

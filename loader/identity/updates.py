@@ -40,9 +40,18 @@ def changes_of(row: Row, fields: Sequence[Field]) -> dict[str, Any]:
 
 
 def update_events(
-    client: Client, db: DuckDBPyConnection, dataset: Dataset, shape: Shape, old: str, new: str
+    client: Client,
+    db: DuckDBPyConnection,
+    dataset: Dataset,
+    shape: Shape,
+    old: str,
+    new: str,
+    label_time: object = None,
 ) -> None:
-    """Write the differences between two tables, whose events have the same `n`."""
+    """Write the differences between two tables, whose events have the same `n`.
+
+    `label_time` is for the changed labels that have no time of their own.
+    """
     joined = f"{old} old JOIN {new} new USING (n)"
     fields = [field for field in changed_fields(db, shape, joined) if field.name not in _ENDS]
     any_change = " OR ".join(map(differs, [*(f.name for f in fields), *_ENDS, "import_id"]))
@@ -54,13 +63,15 @@ def update_events(
     ).to_arrow_reader(client.batch_size(5_000))
 
     def write(batch: pa.RecordBatch) -> None:
-        client.write_together(_statements(dataset, batch.to_pylist(), fields))
+        client.write_together(_statements(dataset, batch.to_pylist(), fields, label_time))
 
     for _ in in_parallel(write, batches):
         pass
 
 
-def _statements(dataset: Dataset, rows: list[Row], fields: list[Field]) -> list[Statement]:
+def _statements(
+    dataset: Dataset, rows: list[Row], fields: list[Field], label_time: object
+) -> list[Statement]:
     updates, moves = [], []
     gains: Counter[str] = Counter()
     for row in rows:
@@ -74,7 +85,7 @@ def _statements(dataset: Dataset, rows: list[Row], fields: list[Field]) -> list[
         updates.append([row["id"], row["import_id"], row["row"], properties, needs_index])
         if row["is_moved"]:
             moves.append([row["id"], row["origin"], row["source"], row["target"]])
-    scope = {"dataset": dataset.name, "kinds": dataset.entity_kinds}
+    scope = {"dataset": dataset.name, "kinds": dataset.entity_kinds, "present": label_time}
     batch: list[Statement] = [(query("update/events"), scope | {"rows": updates})]
     batch += [(query("update/move"), scope | {"rows": moves})] if moves else []
     batch += [(query("update/hand_over"), {"gains": dict(gains)})] if gains else []

@@ -6,9 +6,10 @@ CALL (n) {
   RETURN type(link) AS name
   UNION
   MATCH (n)-[event:<<types|>>]->()
-  WHERE NOT ($hasPredictions AND type(event) IN $earlierTypes
-    AND event.<<our threatScore>> IS :: FLOAT NOT NULL
-    AND event.<<our predictedType>> IS :: STRING NOT NULL)
+  WHERE NOT ($hasPredictions AND type(event) IN $earlierTypes AND (
+    event.<<our eventVerdict>> IS NOT NULL
+    OR (event.<<our threatScore>> IS :: FLOAT NOT NULL
+      AND event.<<our predictedType>> IS :: STRING NOT NULL)))
   UNWIND $ours AS name
   WITH name WHERE event[name] IS NOT NULL
   RETURN name

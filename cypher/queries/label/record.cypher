@@ -1,8 +1,5 @@
-// Labels are no input to GDS, so fresh features stay fresh.
 MATCH (d:Dataset {name: $dataset})
-SET d.revision = d.revision + 1
-SET d.featuresRevision = d.featuresRevision + 1
-WITH d UNWIND $verdicts AS row
+UNWIND $verdicts AS row
 MATCH (e:Entity {<<our dataset>>: $dataset, <<our entityId>>: row.key})
 CREATE (:Verdict {
   verdictId: row.verdictId, dataset: $dataset, entityId: row.key, verdict: row.verdict,

@@ -16,10 +16,19 @@ CALL (ends) {
   WITH i, ends[$sources[i]] AS source, ends[$targets[i]] AS target
   CREATE (source)-[event:$($types[i]) <<properties>>]->(target)
   SET source:Sender, target:Receiver
+  FOREACH (alert IN $alerts[i] | SET event += alert)
   FOREACH (_ IN CASE WHEN $predictedTypes[i] <> 'benign' THEN [1] END |
     SET source.flaggedEvents = coalesce(source.flaggedEvents, 0) + 1)
-  WITH collect(id(event)) AS ids
+  WITH collect(id(event)) AS ids WHERE size(ids) > 0
   CREATE (:GraphwardenArrivals {dataset: $dataset, ids: ids})
+}
+CALL (ends) {
+  UNWIND $uses AS use
+  WITH ends[use[0]] AS source, use
+  MERGE (identifier:Entity {dataset: $dataset, entityId: use[3]})
+  ON CREATE SET identifier:Identifier:$(use[1]), identifier.value = use[2],
+                identifier.importId = $importId
+  MERGE (source)-[:USED]->(identifier)
 }
 FOREACH (e IN [j IN $raised WHERE ends[j].label IS NULL | ends[j]] |
   SET e:Flagged, e.flaggedSince = coalesce(e.flaggedSince, datetime()))

@@ -14,8 +14,9 @@ from gnn.graph.growing import GrowingGraph
 from gnn.nodes.explain.ego import Ego
 from gnn.nodes.online.entities import EntityAnswer, LiveEntities, describe
 from gnn.support.arrays import Array
+from gnn.support.records import Record
 
-_FEATURES, _PARTNERS, _EVENTS = 5, 3, 24  # named at most
+_FEATURES, _PARTNERS, _EVENTS, _IDENTIFIERS = 5, 3, 24, 10  # named at most
 _WEIGHED, _SUSPECTS = 24, 8  # partners that are removed in turn, and those chosen for their score
 _LABELS = {THREAT: "threat", BENIGN: "benign"}
 
@@ -26,7 +27,15 @@ class Partner(Neighbour):
     label: str | None
 
 
+class SharedIdentifier(Record):
+    kind: str
+    value: str
+    known_threats: int  # among the others who use it
+    others: list[str]
+
+
 class EntityExplanation(Explanation):
+    identifiers: list[SharedIdentifier]
     entity_id: str
     threat_score: float
     model: str
@@ -56,10 +65,26 @@ def explain_entity(
         model=str(described(entity)["model"]),
         features=list(facts.values()),
         neighbours=neighbours,
+        identifiers=_shared_identifiers(growing, scorer, entity),
         events=events,
         score_without_neighbours=without_all,
         sampled=ego.share < 1 and len(ego.events) > 0,
     )
+
+
+def _shared_identifiers(
+    growing: GrowingGraph, scorer: LiveEntities, entity: int
+) -> list[SharedIdentifier]:
+    found = [
+        SharedIdentifier(
+            kind=kind,
+            value=value,
+            known_threats=(scorer.label[others] == THREAT).sum(),
+            others=sorted(growing.keys[other] for other in others),
+        )
+        for (kind, value), others in scorer.sharing.shared(entity).items()
+    ]
+    return sorted(found, key=lambda each: (-each.known_threats, -len(each.others)))[:_IDENTIFIERS]
 
 
 def _strongest_partners(scorer: LiveEntities, ego: Ego, score: float) -> list[Removal]:

@@ -47,7 +47,11 @@ class FeatureEvidence:
         self._is_replaced = np.zeros((1 + len(self._families), len(self._typical)), bool)
         for row, family in zip(self._is_replaced[1:], self._families, strict=True):
             row[family.columns] = True
-        self._whom = [WORDING[direction][1] for direction in layout.direction_names]
+        self._whom = [  # for each relation
+            *(f"the partners{WORDING[direction][1]}" for direction in layout.direction_names),
+            "its close partners",
+            *(f"those who share its {kind}" for kind in model.encoding.identifier_kinds),
+        ]
 
     def reasons(self, features: EntityFeatures) -> list[list[str]]:
         """Return each entity's reasons in words.
@@ -106,8 +110,7 @@ class FeatureEvidence:
                 return None
             relation, place = np.unravel_index(gaps.argmax(), gaps.shape)
             column, index = columns[relation, place], family.features[place]
-            whom = [*(f"the partners{way}" for way in self._whom), "its close partners"][relation]
-            words = f"{encoding.features[index].words}, among {whom}"
+            words = f"{encoding.features[index].words}, among {self._whom[relation]}"
             value, usual = (
                 encoding.normal_scores.value(index, row[column]) for row in (x, typical)
             )
@@ -115,10 +118,11 @@ class FeatureEvidence:
 
     def _known_threats(self, x: Array) -> Fact:
         layout = self._encoding.layout
-        direct = [layout.threats_among[direction] for direction in range(layout.directions)]
-        nearest = int(x[direct].argmax())
-        if x[direct[nearest]] > 0:
-            words = f"known threats among the partners{self._whom[nearest]}"
+        direct = layout.threats_among
+        weights = x[direct] * (np.arange(len(direct)) != layout.directions)  # not by closeness
+        nearest = int(weights.argmax())
+        if weights[nearest] > 0:
+            words = f"known threats among {self._whom[nearest]}"
             value, usual = (
                 round(row[direct[nearest]] / VISIBLE_SHARE) for row in (x, self._typical)
             )

@@ -21,20 +21,16 @@ _EPOCHS = 30
 class _Star(nn.Module):
     """GraphSAGE for one entity, in plain layers. The first nodes each collect one direction."""
 
-    def __init__(self, network: GraphSAGE, root: Tensor, close: Tensor, directions: int) -> None:
+    def __init__(self, network: GraphSAGE, root: Tensor, ties: Tensor, directions: int) -> None:
         super().__init__()
         self._mean = SimpleConv("mean")
-        self._layers, self._root, self._close = (
-            (network.first_layer, network.second_layer),
-            root,
-            close,
-        )
-        self._directions = directions
+        self._layers = network.first_layer, network.second_layer
+        self._root, self._ties, self._directions = root, ties, directions
 
     def forward(self, x: Tensor, edge_index: Tensor) -> Tensor:
         """x: [nodes, features + channels], each partner's inputs beside its first layer."""
         (first_layer, second_layer), width = self._layers, len(self._root)
-        means = torch.cat([self._mean(x, edge_index)[: self._directions], self._close[None]])
+        means = torch.cat([self._mean(x, edge_index)[: self._directions], self._ties])
         hidden = first_layer(torch.cat([self._root, means[:, :width].ravel()])[None])
         return second_layer(torch.cat([hidden, means[:, width:].reshape(1, -1)], 1))[0]
 
@@ -45,14 +41,13 @@ def importance(scorer: LiveEntities, ego: Ego) -> Array:
     encoding, network = model.encoding, model.networks[centre.member[0]]
     directions, theirs = encoding.layout.directions, scorer.features(ego.partners).table
     x = np.hstack([encoding.normalised_profile(theirs), model.first_layer(network, theirs).numpy()])
-    close = np.r_[
-        centre.table[0, encoding.layout.means[-1]], centre.neighbour_hidden[0, -HIDDEN_CHANNELS:]
-    ]
+    means = [centre.table[0, block] for block in encoding.layout.means]
+    ties = np.hstack([means, centre.neighbour_hidden.reshape(-1, HIDDEN_CHANNELS)])[directions:]
     direction = (ego.events.source != ego.entity) * (directions - 1)
     edges = np.unique([directions + ego.partners.searchsorted(ego.partner), direction], axis=1)
     root = torch.tensor(encoding.normalised_profile(centre.table)[0])
     explainer = Explainer(
-        _Star(network, root, torch.tensor(close), directions),
+        _Star(network, root, torch.tensor(ties), directions),
         GNNExplainer(_EPOCHS, lr=0.1),
         "phenomenon",
         {"mode": "binary_classification", "task_level": "graph", "return_type": "raw"},

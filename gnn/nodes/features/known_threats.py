@@ -14,10 +14,10 @@ VISIBLE_SHARE = 1 - 1 / _FOLDS
 SPREADING_STEPS = 4
 
 
-def known_threats(graph: Graph, close: sparse.csr_array, label: Array) -> Array:
+def known_threats(graph: Graph, ties: list[sparse.csr_array], label: Array) -> Array:
     """Return [entities, paths, 2]: the weight of the known threats on each path, and their rate.
 
-    The paths are, for each direction, one hop and then two; the close partners; and each step of a
+    The paths are, for each direction, one hop and then two; each of `ties`; and each step of a
     diffusion. A labelled entity sees no label of its own fold, so no path brings its own back.
     """
     known = np.flatnonzero(label != UNKNOWN)
@@ -30,7 +30,7 @@ def known_threats(graph: Graph, close: sparse.csr_array, label: Array) -> Array:
     marks = np.hstack([visible * (label == THREAT)[:, None], visible])
     del visible
     everyone, paths = np.arange(len(label)), []
-    for reached in _along_each_path(graph, close, marks):
+    for reached in _along_each_path(graph, ties, marks):
         threats, labelled = reached[everyone, fold], reached[everyone, fold + _FOLDS + 1]
         paths.append(np.stack([threats, threat_rate(threats, labelled)], axis=1))
     return np.stack(paths, axis=1)
@@ -41,11 +41,11 @@ def threat_rate(threats: Array, labelled: Array) -> Array:
     return np.asarray(threats / np.where(labelled > 0, labelled, np.nan))
 
 
-def _along_each_path(graph: Graph, close: sparse.csr_array, marks: Array) -> Iterator[Array]:
+def _along_each_path(graph: Graph, ties: list[sparse.csr_array], marks: Array) -> Iterator[Array]:
     for last_hop in graph.neighbours.values():
         yield (one_hop := last_hop @ marks)
         yield from (first_hop @ one_hop for first_hop in graph.neighbours.values())
-    yield close @ marks
+    yield from (matrix @ marks for matrix in ties)
     spreading = row_normalised(graph.partners).T  # each entity splits its marks among its partners
     for _ in range(SPREADING_STEPS):
         yield (marks := spreading @ marks)

@@ -13,11 +13,18 @@ class Layout:
     """The profile; blocks as wide as it, of the neighbours' profiles; then the known threats.
 
     The blocks are the mean, greatest and least in each direction, the mean over the close partners,
-    and the mean two hops away. Each path of `known_threats` then has a weight and a rate.
+    the mean two hops away, and the mean over those who share each kind of identifier. Each path of
+    `known_threats` then has a weight and a rate.
     """
 
     features: int  # of the profile
     directions: int
+    identifier_kinds: int = 0
+
+    @property
+    def first_sharing(self) -> int:
+        """The relations are each direction, the close partners, and from here each identifier."""
+        return self.directions + 1
 
     @property
     def direction_names(self) -> tuple[str, ...]:
@@ -29,8 +36,10 @@ class Layout:
 
     @cached_property
     def means(self) -> list[slice]:
-        """The means over the network's relations: each direction, then the close partners."""
-        return [self._block(1 + 3 * relation) for relation in range(self.directions + 1)]
+        """The means over the network's relations."""
+        of_partners = [1 + 3 * relation for relation in range(self.first_sharing)]
+        of_sharers = [3 + 3 * self.directions + kind for kind in range(self.identifier_kinds)]
+        return [self._block(index) for index in of_partners + of_sharers]
 
     @cached_property
     def two_hops(self) -> slice:
@@ -39,7 +48,7 @@ class Layout:
     @cached_property
     def first_label(self) -> int:
         """The first column that depends on labels."""
-        return int(self.two_hops.stop)
+        return int(self.two_hops.stop) + self.identifier_kinds * self.features
 
     @cached_property
     def threat_weights(self) -> slice:
@@ -52,7 +61,8 @@ class Layout:
     @cached_property
     def one_hop_paths(self) -> Array:
         """For each relation, the place of its partners among the paths of `known_threats`."""
-        return np.arange(self.directions + 1) * (1 + self.directions)
+        of_partners = np.arange(self.first_sharing) * (1 + self.directions)
+        return np.append(of_partners, of_partners[-1] + 1 + np.arange(self.identifier_kinds))
 
     @cached_property
     def threats_among(self) -> Array:

@@ -7,10 +7,11 @@ import numpy as np
 
 from gnn.features.encoding import Vocabulary, fit_vocabulary
 from gnn.graph import Graph
+from gnn.graph.identifiers import shared_uses
 from gnn.nodes.features.event_statistics import PARTNERS, EventStatistics
 from gnn.nodes.features.feature import LARGEST, Feature
 from gnn.nodes.features.screening import with_columns
-from gnn.nodes.features.sharing import shared_identifiers
+from gnn.nodes.features.sharing import Uses, sharing_features
 from gnn.nodes.features.ties import Ties
 from gnn.support.arrays import Array
 from gnn.support.compiling import together
@@ -46,6 +47,7 @@ class Profiles:
     values: dict[Feature, Array]  # one for each entity, or NaN
     ties: Ties
     statistics: EventStatistics
+    uses: Uses
 
     @staticmethod
     def of(graph: Graph, columns: ProfileColumns, spare_entities: int = 0) -> Profiles:
@@ -58,8 +60,9 @@ class Profiles:
         if entities.time is not None:
             first_time = statistics.first_time[: len(entities)]
             np.fmin(first_time, entities.time, out=first_time)
-        values = dict(_features(graph, ties, statistics, columns.entity_vocabulary))
-        return Profiles(values, ties, statistics)
+        uses = shared_uses(graph)
+        values = dict(_features(graph, ties, statistics, uses, columns.entity_vocabulary))
+        return Profiles(values, ties, statistics, uses)
 
     def table(self, features: list[Feature]) -> Array:
         """Return [entities, features], with NaN for a feature that this graph lacks."""
@@ -81,7 +84,7 @@ def category_feature(column: str, value: str) -> Feature:
 
 
 def _features(
-    graph: Graph, ties: Ties, statistics: EventStatistics, vocabulary: Vocabulary
+    graph: Graph, ties: Ties, statistics: EventStatistics, uses: Uses, vocabulary: Vocabulary
 ) -> Iterator[tuple[Feature, Array]]:
     entities = graph.entities
     running = statistics.read(np.arange(len(entities))).T
@@ -90,7 +93,7 @@ def _features(
         yield Feature(name, _CENTRALITIES[name], name), values
     yield partners
     yield from ties.features.items()
-    yield from shared_identifiers(graph).items()
+    yield from sharing_features(graph, uses).items()
     for name, values in entities.columns.numbers.items():
         key = f"own {name}"
         yield Feature(key, name, key, column=name), values.clip(-LARGEST, LARGEST)

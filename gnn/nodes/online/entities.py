@@ -16,6 +16,7 @@ from gnn.nodes.kinds import graph_for_kind
 from gnn.nodes.model import KindModel
 from gnn.nodes.online.neighbours import LiveNeighbours
 from gnn.nodes.online.rows import LiveRows
+from gnn.nodes.online.sharing import LiveSharing
 from gnn.nodes.queue import ELIGIBLE
 from gnn.support.arrays import Array, with_spare_rows
 
@@ -64,6 +65,7 @@ class LiveEntities:
             self._rows.store(rows, features)
             self._score(rows, features)
         self._neighbours = LiveNeighbours(model, featuriser.inputs, shared, self._rows)
+        self.sharing = LiveSharing(model, self.graph, self._rows)
 
     @property
     def visible(self) -> Array:
@@ -96,6 +98,7 @@ class LiveEntities:
         statistics = self._statistics.read(rows)[:, self._used_statistics]
         self._rows.table[rows[:, None], self._statistic_columns] = statistics
         self._neighbours.add(events, partner_numbers, rows, self.label[rows] == UNKNOWN)
+        self.sharing.add(events)
         features = self.features(rows)
         self._score(rows, features)
         return features

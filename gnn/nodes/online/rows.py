@@ -17,7 +17,7 @@ class PartnerGroups(NamedTuple):
     partners: Array
     sizes: Array  # of each group, as are `owners` and `relations`
     owners: Array
-    relations: Array  # either directions, or all the one after those: the close partners
+    relations: Array  # either directions, or only relations after those
     weight: Array | None = None  # of each partner
 
     @property

@@ -42,7 +42,7 @@ class SmallNeighbourhoods:
             self._partners[:size, direction][is_listed] = matrix.indices[has_few.repeat(counts)]
         # The rows hold the threats' weight and rate, from which that of all labels may not follow.
         as_threats = np.where(rows.visible[:size] == UNKNOWN, UNKNOWN, THREAT)
-        labelled = known_threats(inputs.graph, inputs.close, as_threats)[:, :, 0]
+        labelled = known_threats(inputs.graph, inputs.ties, as_threats)[:, :, 0]
         self._labelled = with_spare_rows(labelled.astype(np.float32), len(rows.table) - size)
 
     def meet(self, owners: Array, directions: Array, partners: Array, numbers: Array) -> None:

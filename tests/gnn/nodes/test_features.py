@@ -40,7 +40,7 @@ def test_an_entitys_label_never_reaches_its_own_inputs(entity):
     flipped = graph.entities.label.copy()
     flipped[entity] ^= 1
     before, after = (
-        known_threats(graph, Ties.of(graph).close, label)
+        known_threats(graph, [Ties.of(graph).close], label)
         for label in (graph.entities.label, flipped)
     )
     assert_array_equal(before[entity], after[entity])

@@ -2,7 +2,8 @@
 
 import pytest
 
-from gnn.support.wording import duration, parse_duration
+from cypher.durations import parse_duration
+from gnn.support.wording import duration
 
 
 @pytest.mark.parametrize(

@@ -1,0 +1,65 @@
+"""Finding a dataset's events by the id that its users know them by, and telling its present."""
+
+import time
+from typing import Any
+
+from cypher.client import Client, Row
+from cypher.dataset import Dataset
+from cypher.errors import InputError
+from cypher.moments import time_as_number
+from cypher.text import query, quote
+
+_CLOCK_SLACK_SECONDS = 86_400
+
+
+def id_cypher(dataset: Dataset) -> str:
+    """Return Cypher for the id of the relationship `e`: its key, or else its import and row."""
+    keys = ", ".join(f"e.{quote(name)}" for name in ["eventId", *dataset.key_columns])
+    return f"coalesce(toStringOrNull(coalesce({keys})), e.importId + ':' + e.row, elementId(e))"
+
+
+def find(client: Client, dataset: Dataset, event_ids: list[str]) -> dict[str, list[Row]]:
+    """Return the events that have each of these ids, by their internal `id`.
+
+    That of a transaction node comes with its `entityId`, and that of a relationship with None.
+    """
+    scope: dict[str, Any] = {"dataset": dataset.name, "keys": event_ids}
+    rows = []
+    if dataset.transaction_kinds:
+        text = query("events/find_nodes", dataset.prefix)
+        rows += client.read(text, kinds=dataset.transaction_kinds, **scope)
+    if dataset.event_types and len({row["key"] for row in rows}) < len(set(event_ids)):
+        key = {"key": id_cypher(dataset)}
+        text = query("events/find", dataset.prefix, types=dataset.event_types, columns=key)
+        rows += client.read(text, **scope)
+    found: dict[str, list[Row]] = {}
+    for row in rows:
+        found.setdefault(row["key"], []).append(row)
+    return found
+
+
+def only_one(dataset: Dataset, event_id: str, found: list[Row]) -> Row:
+    if not found:
+        raise InputError(f"Dataset {dataset.name!r} has no event with the id {event_id!r}.")
+    if len(found) > 1:
+        raise InputError(
+            f"{len(found):,} events of dataset {dataset.name!r} have the id {event_id!r}."
+        )
+    return found[0]
+
+
+def present(client: Client, dataset: Dataset) -> float | None:
+    """Return the time of the latest event, in epoch milliseconds or as a step.
+
+    A label that comes without a time is dated so: every later event sees it, and no stored one.
+    """
+    if not (dataset.time_kind and dataset.time_property and dataset.event_types):
+        return None
+    value = time_as_number(dataset, f"e.{quote(dataset.time_property)}", dataset.time_kind)
+    text = query(
+        "events/present", dataset.prefix, types=dataset.event_types, columns={"time": value}
+    )
+    horizon = 1e3 * (time.time() + _CLOCK_SLACK_SECONDS) if dataset.is_dated else float("inf")
+    scope = {"dataset": dataset.name, "kinds": dataset.transaction_kinds, "horizon": horizon}
+    latest: float | None = client.read(text, **scope)[0]["time"]
+    return latest

@@ -1,0 +1,35 @@
+// The flagged events that nobody has judged yet, the greatest expected loss first, with their reasons.
+// :param {dataset: 'demo', limit: 25}
+MATCH (d:Dataset {name: $dataset})
+CALL (d) {
+  MATCH (source:Entity {dataset: $dataset}) WHERE source.flaggedEvents IS NOT NULL
+  MATCH (source)-[event]->(target)
+  WHERE event.reasons IS NOT NULL AND event.predictedType <> 'benign'
+    AND type(event) IN d.eventTypes AND coalesce(event.eventVerdict, 'unknown') = 'unknown'
+  RETURN event, source, target, coalesce(
+    [key IN ['eventId'] + coalesce(d.keyColumns, []) WHERE event[key] IS NOT NULL | toString(event[key])][0],
+    event.importId + ':' + event.row, elementId(event)) AS eventId
+  UNION ALL
+  // Where transactions are nodes, the payer is the party that points to one.
+  UNWIND d.transactionKinds AS kind
+  MATCH (event:Flagged {dataset: $dataset})
+  WHERE kind IN labels(event) AND coalesce(event.verdict, 'unknown') = 'unknown'
+  WITH d, event, COLLECT {
+    MATCH (event)-[link]-(party:Entity) WHERE type(link) IN d.eventTypes
+      AND none(named IN coalesce(d.identifierKinds, []) WHERE named IN labels(party))
+    RETURN party ORDER BY startNode(link) = event,
+      [place IN range(0, size(d.eventTypes)) WHERE d.eventTypes[place] = type(link)]
+  } AS parties
+  RETURN event, parties[0] AS source, parties[1] AS target, event.entityId AS eventId
+}
+// A label that has changed since the event was flagged decides it.
+WITH *, toStringOrNull(event[coalesce(d.labelProperty, '')]) AS label
+WHERE toLower(coalesce(label, 'unknown')) IN coalesce(d.unknownLabels, ['unknown'])
+   OR label = event.provisionalLabel
+WITH * ORDER BY coalesce(event.expectedLoss, event.threatScore) DESC, eventId LIMIT $limit
+RETURN eventId, event[coalesce(d.timeProperty, '')] AS time,
+       source.entityId AS source, target.entityId AS target,
+       [role IN coalesce(d.roles, []) WHERE role STARTS WITH 'amount=' AND event[substring(role, 7)] IS NOT NULL
+         | event[substring(role, 7)]][0] AS amount,
+       event.threatScore AS threatScore, event.expectedLoss AS expectedLoss,
+       event.predictedType AS predictedType, event.reasons AS reasons;
