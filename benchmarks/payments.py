@@ -158,12 +158,12 @@ def service(bench: Workbench) -> None:
     scores = [json.loads(answer)["threatScore"] for answer in answers]
     bench.graphwarden("predict", "--dataset", "served")
     gap = np.abs(published(bench, "served", late.transaction_id) - scores).max()
-    stored = [
-        event | {"source": str(early.user_id.iloc[n]), "target": str(early.user_id.iloc[-n])}
-        for n, event in enumerate(events)
-    ]
-    median, bare = np.median(seconds), np.median(bare_commits(bench, "served", stored))
-    print(f"Service: {median * 1e3:.2f} ms, {median / bare:.1f} bare commits; off by {gap:.1e}")
+    client = bench.client()
+    users = early.user_id.astype(str).tolist()
+    pairs = [{"name": "served", "source": a, "target": b, "time": 0} for a, b in pairwise(users)]
+    bare, _ = milliseconds(lambda pair: client.run_once(BARE, pair, write=True), pairs, _WARM_UP)
+    client.close()
+    print(f"Service: {ours:.2f} ms, {ours / bare:.1f} bare commits; off `predict` by {gap:.1e}")
 
 
 def _cloudwalk() -> pd.DataFrame:

@@ -148,7 +148,7 @@ class Live:
             blank = (None,) * len(table.event_columns)
             self.judge([Arrival("", "", 0, table.event_types[0], None, blank)])
             models = replace(models, events=None)
-        small = Live(dataset, graph, models, Spare(2, 2))
+        small = Live(dataset, graph, models, Spare(4, 2))
         keys, values = small.growing.keys, (None,) * len(dataset.event_columns)
         for source in () if dataset.attached else (keys[0], ""):
             small.add([Arrival(source, keys[-1], 0, dataset.event_types[0], None, values)])

@@ -78,7 +78,7 @@ class Pipeline:
         return record(self.client, dataset, verdicts, by or getpass.getuser())
 
     def train(self, tasks: list[str], options: TrainOptions) -> list[dict[str, Any]]:
-        self._follow_labels(self.current())
+        self.current()
         runs = {task: new_id() for task in tasks}
         results = self._each(
             runs, lambda workflow, task: workflow.train(task, options, runs[task]), options
@@ -103,7 +103,7 @@ class Pipeline:
     ) -> list[dict[str, Any]]:
         from gnn.workflow import load
 
-        self._follow_labels(self.current())
+        self.current()
         store, by_task = self._store(self.name), {}
         for each in [run_id] if run_id else self._in_use(origin or self.name):
             saved = load(store, each)
@@ -166,6 +166,7 @@ class Pipeline:
 
         store, has_span = self._store(self.name), bool(training and training.has_span)
         with _importing(tasks[0]):
+            self._follow_labels(store.dataset)
             workflow = Workflow(
                 store,
                 store.pull_for(tasks, has_gds=has_gds, has_span=has_span, scoring=not training),

@@ -11,7 +11,7 @@ from pathlib import Path
 import requests
 
 from loader.simulator import simulate
-from tests import graphs
+from tests import graphs, payments
 
 ROOT = Path(__file__).parents[1]
 README = (ROOT / "README.md").read_text()
@@ -54,6 +54,8 @@ def make_files(folder):
         "transfers.csv", index=False
     )
     accounts.replace(r"^e0*(\d)", r"A\1", regex=True).to_csv("accounts.csv", index=False)
+    payments.export()[:3000].drop(columns="scheme").to_csv("payments.csv", index=False)
+    Path("chargebacks.csv").write_text("transaction_id,chargeback\nT002001,fraud\n")
     Path("verdicts.csv").write_text("entityId,verdict\nA9,benign\n")
 
 

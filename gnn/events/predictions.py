@@ -83,7 +83,9 @@ class EventScores(Predictions):
             top=self._main_sources(queued, pulled.graph.entities.keys),
         )
         work = np.ones(summary.written + len(counts), np.int64)
-        return Publication(summary, work, writes, {"alertLevel": self.alert_level})
+        return Publication(
+            summary, work, writes, {"alertLevel": self.alert_level}, is_parallel=True
+        )
 
     def applied_to(self, graph: Graph) -> Graph:
         assert graph.events.position is not None and graph.events.score is not None

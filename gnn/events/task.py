@@ -64,9 +64,8 @@ class EventTask:
 
         by_network, embedding = replayed.outputs(test)
         on_test = Logits(by_network, trees.logits(test.x))
-        report = judge(
-            experiment, model, on_validation, on_test, embedding, curve, self.options.budget
-        )
+        budget = self.options.budget
+        report = judge(experiment, model, on_validation, on_test, embedding, curve, budget)
         test_scores = model.blend.probability(on_test)
         return EventCandidate(experiment, model, replayed, curve, test_scores, report)
 
@@ -78,10 +77,11 @@ class EventTask:
         examples = experiment.examples.only(rows).weighted_as(experiment.types[labelled])
         if model.uses_network:
             replayed.fit(examples, candidate.curve.refit_checks)
-        trees = training.fit_trees(examples, experiment.seed, rounds=model.trees.rounds)
+        trees = training.fit_trees(experiment, examples, rounds=model.trees.rounds)
 
         unseen = experiment.examples.only(experiment.calibration_rows)
-        logits = Logits(replayed.outputs(unseen)[0], trees.logits(unseen.x))
+        by_network = replayed.outputs(unseen)[0] if model.uses_network else np.zeros(len(unseen.x))
+        logits = Logits(by_network, trees.logits(unseen.x))
         before = candidate.test_scores[experiment.sample.test.searchsorted(unseen.rows)]
         return model.replace(
             trees=trees,

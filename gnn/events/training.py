@@ -9,6 +9,7 @@ from gnn.evaluation import metrics
 from gnn.evaluation.splits import RandomSplit
 from gnn.events import tuning
 from gnn.events.experiment import EventExamples, Experiment
+from gnn.events.inputs import EventEncoding
 from gnn.events.types import EventTypes, FamiliarRegion
 from gnn.graph import THREAT
 from gnn.learning.blend import NETWORK_SHARES, simplest_good
@@ -19,9 +20,9 @@ from gnn.support.arrays import Array
 
 def choose_context(experiment: Experiment) -> tuple[Sequence[str], Trees]:
     """Return the first context whose trees validate about as well as any, with those trees."""
-    candidates, has_history = [], experiment.inputs.encoding.history is not None
+    candidates = []
     errors: list[Array] = []
-    for context in tuning.CONTEXTS_WITH_HISTORY if has_history else tuning.CONTEXTS:
+    for context in _contexts(experiment.inputs.encoding):
         if errors and errors[0].sum() <= 1:
             break  # nothing can do enough better
         if not len(places := experiment.inputs.places_of(context)):
@@ -29,12 +30,20 @@ def choose_context(experiment: Experiment) -> tuple[Sequence[str], Trees]:
         x, truth = validation = Examples(
             experiment.validation.x[:, places], experiment.validation.truth
         )
-        trees = fit_trees(experiment.training.with_columns(places), experiment.seed, validation)
+        trees = fit_trees(experiment, experiment.training.with_columns(places), validation)
         logits = trees.logits(x)
         is_alarm = logits >= metrics.best_threshold(truth, logits, macro=True)
         candidates.append((context, trees))
         errors.append(np.abs(is_alarm - truth))
     return candidates[simplest_good(errors)]
+
+
+def _contexts(encoding: EventEncoding) -> Sequence[Sequence[str]]:
+    if encoding.history is None:
+        return tuning.CONTEXTS
+    if encoding.history.amounts:
+        return tuning.CONTEXTS_OF_PAYMENTS
+    return [(*context, tuning.HISTORY) for context in tuning.CONTEXTS]
 
 
 def network_effort(experiment: Experiment) -> tuple[int, Sequence[float]]:
@@ -46,12 +55,17 @@ def network_effort(experiment: Experiment) -> tuple[int, Sequence[float]]:
 
 
 def fit_trees(
+    experiment: Experiment,
     examples: EventExamples,
-    seed: int,
     validation: Examples | None = None,
     rounds: int = tuning.TREES.rounds,
 ) -> Trees:
     boosting = replace(tuning.TREES, rounds=rounds)
+    if experiment.inputs.encoding.history:
+        size = len(experiment.sample.train) / tuning.MOST_PER_TYPE
+        slowing = float(np.clip(size, tuning.SLOWEST_TREES, 1))
+        boosting = replace(boosting, learning_rate=slowing * boosting.learning_rate)
+    seed = experiment.seed
     return Trees.fit(
         examples.x, examples.truth, seed, boosting, validation=validation, weight=examples.weight
     )

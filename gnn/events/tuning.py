@@ -26,16 +26,17 @@ STEP_HALF_LIVES = (0.001, 0.02, 0.15, 0.6)  # as shares of the training period
 # Context can also tell the time or the host, so validation decides how much of it helps.
 # The first of these that is about as good as the best wins.
 CONTEXTS = ((COLUMNS, NEARBY), (COLUMNS,), (COLUMNS, NETWORK), (COLUMNS, NEARBY, NETWORK))
-CONTEXTS_WITH_HISTORY = ((COLUMNS, HISTORY), (COLUMNS, NEARBY, NETWORK, HISTORY))
+CONTEXTS_OF_PAYMENTS = ((COLUMNS, NEARBY, HISTORY), (COLUMNS, HISTORY))
 
 # Finer bins than for entities, as amounts and sizes often have sharp limits.
 TREES = Boosting(learning_rate=0.12, max_delta_step=2, max_bin=127)
+SLOWEST_TREES = 1 / 3  # of that rate, for histories of few examples, so that the seed matters less
 
 # The network. States change between blocks of events, so smaller ones are fresher but slower.
 PASSES, PATIENCE, LEARNING_RATE = 12, 2, 0.006
 # Beside histories, its states mostly learn who is who, which validates well and soon goes stale.
 # So it gets fewer passes over many events, and a share only where it is clearly better.
-EVENTS_BESIDE_HISTORY, SHARES_BESIDE_HISTORY = 500_000, (0.0, 0.25, 0.5)
+EVENTS_BESIDE_HISTORY, SHARES_BESIDE_HISTORY = 400_000, (0.0, 0.25, 0.5)
 BLOCKS, BLOCK_SIZES = 256, (64, 2048)  # in the training period, unless they would be out of range
 BLOCKS_PER_STEP = 4  # through which gradients flow
 

@@ -2,13 +2,14 @@
 
 import math
 from datetime import UTC, datetime
-from itertools import pairwise
+from itertools import chain, pairwise
 
 import numpy as np
 
 from cypher import guest
 from cypher.client import Client, Statement
 from cypher.dataset import Dataset, count_attached_events
+from cypher.paging import in_parallel
 from cypher.progress import tracked
 from cypher.text import query
 from gnn.store.predictions import Lock, Publication, Write
@@ -39,14 +40,22 @@ def publish(
     scope = {"runId": run.run_id, "dataset": run.dataset, "task": run.task}
     writer = guest.writer(client, attached=dataset.attached)
     spans = _spans(publication.work, writer.batch_size(ITEMS_PER_TRANSACTION))
-    for span in tracked(spans, "Publishing", len(spans)):
-        statements = [_statement(write, dataset.prefix) for write in publication.writes(span)]
+
+    def write(span: slice) -> None:
+        statements = [_statement(each, dataset.prefix) for each in publication.writes(span)]
         batch = [(text, scope | parameters) for text, parameters in statements]
         if span is spans[0]:
             batch.insert(0, _run_statement(run, properties))
         if span is spans[-1]:
             batch.append((query("publish/finish"), scope))
         writer.write_together(batch)
+
+    # The first span stores the run, and the last one finishes it.
+    each_of = in_parallel if publication.is_parallel and not dataset.attached else map
+    middle = each_of(write, spans[1:-1])
+    steps = chain(map(write, spans[:1]), middle, map(write, spans[1:][-1:]))
+    for _ in tracked(steps, "Publishing", len(spans)):
+        pass
 
 
 def _spans(work: Array, per_transaction: int) -> list[slice]:

@@ -77,7 +77,7 @@ def test_arriving_events_give_the_batch_features_and_event_scores(trained):
     following, scores = live(graph, models, 2600), []
     for rows in np.split(np.arange(2600, 3000), [1, 2, 3, 150, 151]):
         update = following.add(arrivals(graph, rows))
-        scores += update.scores
+        scores += [event.score for event in update.events]
     assert_allclose(scores, events.score(models.events, graph).score[2600:], atol=1e-5)
     rows = np.array([following.growing.row_of[key] for key in update.keys])
     served, batch = (
@@ -163,7 +163,7 @@ def test_a_late_event_and_unseen_entities_are_scored(trained):
     for name, amount in (("rich", 6.0), ("poor", 0.5)):
         sent = [Arrival(name, f"e{n:04}", 3000 + 100 * n, "T", None, (amount,)) for n in range(10)]
         update = following.add([*sent, Arrival(name, name, 5, "T", None, (None,))])
-        assert np.isfinite(update.scores).all()
+        assert np.isfinite([event.score for event in update.events]).all()
     rich, poor = (
         following.scorers[0].score[following.growing.row_of[key]] for key in ("rich", "poor")
     )
@@ -176,7 +176,10 @@ def test_a_stored_event_from_the_far_future_does_not_stop_the_clock(trained):
     wrong[-1] = 1e11
     skewed = replace(graph, dated=True, events=replace(graph.events, time=wrong, known=wrong))
     later = [Arrival("e0000", "e0001", time, "T", None, (1,)) for time in (3000, 4000)]
-    scores = [own.add(later).scores for own in (live(skewed, models), live(graph, models, 2999))]
+    scores = [
+        [e.score for e in own.add(later).events]
+        for own in (live(skewed, models), live(graph, models, 2999))
+    ]
     assert scores[0] == pytest.approx(scores[1])
 
 

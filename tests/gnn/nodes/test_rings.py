@@ -6,19 +6,23 @@ import numpy as np
 import pytest
 
 from gnn.graph import KIND, Categorical, Columns
-from gnn.nodes.features.ties import Ties
+from gnn.graph.identifiers import with_identifier_kinds
+from gnn.learning.devices import CPU
+from gnn.nodes.inputs import EntityInputs
 from gnn.nodes.rings import find_rings
 from tests.graphs import timed_graph
 
 
-def rings_of(pairs, size, suspects, weight=None, phones=()):
+def rings_of(pairs, size, suspects, weight=None, phones=(), shops=()):
     """Return each ring's members, from the first ring on."""
     graph = timed_graph(*np.transpose(pairs), np.full(size, -1))
-    kinds = Categorical(np.isin(np.arange(size), phones).astype(int), ("Client", "Phone"))
+    codes = np.isin(np.arange(size), phones) + 2 * np.isin(np.arange(size), shops)
+    kinds = Categorical(codes, ("Client", "Phone", "Shop"))
     graph = graph.with_entities(columns=Columns({}, {KIND: kinds}), scored_kinds=("Client",))
-    is_suspect = np.isin(np.arange(size), suspects)
+    time = np.where(np.isin(graph.events.target, phones), np.nan, graph.events.time)
+    inputs = EntityInputs.fit(with_identifier_kinds(graph.with_events(time=time)), CPU)
     weight = np.ones(size) if weight is None else weight
-    ring = find_rings(graph, Ties.of(graph).close, is_suspect, weight)
+    ring = find_rings(inputs, np.isin(np.arange(size), suspects), weight)
     return [np.flatnonzero(ring == number).tolist() for number in range(1, ring.max() + 1)]
 
 
@@ -26,6 +30,16 @@ def test_suspects_are_joined_by_events_and_phones_but_not_through_the_innocent()
     pairs = [(0, 1), (1, 2), (2, 3), (3, 4), (5, 7), (6, 7)]
     weight = np.array([0.5, 0.5, 0.5, 0, 1, 0.9, 0.9, 0])
     assert rings_of(pairs, 8, [0, 1, 2, 4, 5, 6], weight, phones=[7]) == [[5, 6], [0, 1, 2]]
+
+
+def test_a_shop_that_suspects_pay_joins_none_of_them():
+    assert rings_of([(0, 1), (1, 4), (2, 4), (3, 4)], 5, range(4), shops=[4]) == [[0, 1]]
+
+
+@pytest.mark.parametrize(("users", "rings"), [(50, 1), (51, 0)])
+def test_a_phone_that_a_crowd_has_joins_none_of_them(users, rings):
+    pairs = [(user, users) for user in range(users)] + [(2, 3)]
+    assert len(rings_of(pairs, users + 1, [0, 1], phones=[users])) == rings
 
 
 @pytest.mark.parametrize(("chain", "is_split"), [(41, False), (42, True)])
