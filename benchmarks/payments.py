@@ -2,7 +2,6 @@
 
 import argparse
 import json
-from itertools import pairwise
 from pathlib import Path
 
 import numpy as np
@@ -11,6 +10,7 @@ from sklearn.metrics import average_precision_score, roc_auc_score
 
 from benchmarks.serving import BARE, Service, milliseconds, serving
 from benchmarks.workbench import SEEDS, Workbench, data, spread, workbench
+from loader.payment_simulator import simulate
 
 _WARM_UP = 1_000
 WEEK = pd.Timedelta(days=7)
@@ -143,27 +143,36 @@ def mules(bench: Workbench, seeds: list[int], folder: Path) -> None:
 
 
 def service(bench: Workbench) -> None:
-    """Send the later half one by one, labels included, and compare with `predict`."""
-    payments = _cloudwalk()
-    early, late = payments[: len(payments) // 2], payments[len(payments) // 2 :]
-    bench.graphwarden("load", saved(bench, early, "served"), "--dataset", "served", *CLOUDWALK)
-    for task in ("nodes", "events"):
+    """Send a simulated month's last payments one by one, and compare with `predict`."""
+    simulate(path := bench.folder / "month.csv", seed=1)
+    payments, count = pd.read_csv(path), 4 * _WARM_UP
+    early, parts = payments[: -2 * count], (payments[-2 * count : -count], payments[-count:])
+    bench.graphwarden(
+        *("load", saved(bench, early, "served"), "--dataset", "served", "--label", "chargeback"),
+        *("--source", "customer_id", "--target", "merchant_id", "--benign-after", "7d"),
+        *("--label-time", "chargeback_time", "--identifier", "card_number", "device_id"),
+    )
+    for task, part in zip(("events", "nodes"), parts, strict=True):
         bench.graphwarden("train", task, "--dataset", "served", "--force")
-    names = {"user_id": "source", "merchant_id": "target", "transaction_date": "time"}
-    events = json.loads(late.rename(columns=names | {"has_cbk": "label"}).to_json(orient="records"))
-    answers = []
+        print(f"The service, once it has a model of {task}")
+        _serve(bench, part.drop(columns=["chargeback", "chargeback_time"]))
+
+
+def _serve(bench: Workbench, payments: pd.DataFrame) -> None:
+    events = payments.rename(columns={"customer_id": "source", "merchant_id": "target"})
+    answers, records = [], events.to_dict("records")
     with serving(bench, "served") as served:
-        requests = [Service.request(event) for event in events]
+        requests = [Service.request(event) for event in records]
         ours, _ = milliseconds(lambda each: answers.append(served.send(each)), requests, _WARM_UP)
-    scores = [json.loads(answer)["threatScore"] for answer in answers]
-    bench.graphwarden("predict", "--dataset", "served")
-    gap = np.abs(published(bench, "served", late.transaction_id) - scores).max()
     client = bench.client()
-    users = early.user_id.astype(str).tolist()
-    pairs = [{"name": "served", "source": a, "target": b, "time": 0} for a, b in pairwise(users)]
+    pairs = [{"name": "served"} | event for event in records]
     bare, _ = milliseconds(lambda pair: client.run_once(BARE, pair, write=True), pairs, _WARM_UP)
+    client.write("MATCH ()-[bare:BARE]->() DELETE bare")
     client.close()
-    print(f"Service: {ours:.2f} ms, {ours / bare:.1f} bare commits; off `predict` by {gap:.1e}")
+    bench.graphwarden("predict", "--dataset", "served")
+    scores = [json.loads(answer)["threatScore"] for answer in answers]
+    gap = np.abs(published(bench, "served", payments.transaction_id) - scores).max()
+    print(f"  {ours:.2f} ms, {ours / bare:.1f} bare commits; off `predict` by {gap:.1e} at most")
 
 
 def _cloudwalk() -> pd.DataFrame:

@@ -75,10 +75,9 @@ class Experiment:
 
         inputs = EventInputs(graph, EventEncoding.fit(graph, split.train))
         notes += _too_young(graph, ripe) + _unused_labels(graph, inputs.encoding)
-        groups = [group for group, size in inputs.encoding.sizes.items() if size]
         rows = np.unique(np.concatenate([sample.train, sample.validation, sample.test, refit]))
         pieces = in_pieces(rows, _ROWS_PER_PASS)
-        x = np.vstack([inputs.read(piece, groups) for piece in pieces])
+        x = np.vstack([inputs.read(piece, inputs.encoding.groups) for piece in pieces])
         examples = EventExamples(rows, x, events.label[rows], types[rows])
         return Experiment(
             ripe, types, inputs, seed, split, notes, sample, refit, calibration, examples

@@ -8,6 +8,7 @@ from typing import NamedTuple
 import numpy as np
 import torch
 
+from gnn.events import tuning
 from gnn.events.history.features import HistoryEncoding
 from gnn.events.history.histories import Histories
 from gnn.events.tuning import COLUMNS, HISTORY, NEARBY, NETWORK
@@ -24,6 +25,7 @@ from gnn.features.counters import (
 from gnn.features.encoding import EncodedColumns, Vocabulary, fit_vocabulary
 from gnn.graph import NO_SPARE, Events, Graph, Spare
 from gnn.support.arrays import Array, in_pieces, ranks, thinned
+from gnn.support.compiling import together
 from gnn.support.records import Record, optional
 
 COMPONENTS = 8  # principal components of the columns, which counters and messages carry
@@ -69,6 +71,19 @@ class EventEncoding(Record):
             rates=fit_rates(known, _HALF_LIVES, clocks=1),
             history=HistoryEncoding.fit(graph, rows),
         )
+
+    @property
+    def contexts(self) -> Sequence[Sequence[str]]:
+        """The groups of features that a model may read, the simplest choice first."""
+        if self.history is None:
+            return tuning.CONTEXTS
+        if self.history.amounts:
+            return tuning.CONTEXTS_OF_PAYMENTS
+        return [(*context, HISTORY) for context in tuning.CONTEXTS]
+
+    @property
+    def groups(self) -> list[str]:
+        return [group for group in self.sizes if any(group in each for each in self.contexts)]
 
     @property
     def column_names(self) -> list[str]:
@@ -125,18 +140,19 @@ class EventInputs:
             self.components[rows] = self._project(self.columns(rows))
 
     def places_of(self, context: Sequence[str]) -> Array:
-        """Return where these groups lie in the features of all."""
-        sizes = self.encoding.sizes
+        """Return where these groups lie among those of all the encoding's contexts."""
+        sizes = {group: self.encoding.sizes[group] for group in self.encoding.groups}
         return np.flatnonzero(np.isin(np.repeat(list(sizes), list(sizes.values())), context))
 
     def read(self, rows: Array, context: Sequence[str]) -> Array:
         """Return the events' features. `rows` ascend, and come after those of the call before."""
-        x = self.columns(rows)
-        if _needs_counters(context):
-            known = None if self.events.known is None else self.events.known[rows]
-            events = Events(self.events.source[rows], self.events.target[rows], known=known)
-            x = self._with_context(events, x, self.components[rows], context)
-        return np.hstack([x, self.histories.read(rows)]) if HISTORY in context else x
+        if HISTORY not in context:
+            return self._read_counted(rows, context)
+        histories = self.histories
+        of_history, x = together(
+            lambda: histories.read(rows), lambda: self._read_counted(rows, context)
+        )
+        return np.hstack([x, of_history])
 
     def messages(self) -> Messages:
         events = self.events
@@ -172,6 +188,13 @@ class EventInputs:
     def histories(self) -> Histories:
         assert self.encoding.history is not None
         return Histories(self._graph, self.encoding.history, self._spare)
+
+    def _read_counted(self, rows: Array, context: Sequence[str]) -> Array:
+        if not _needs_counters(context):
+            return self.columns(rows)
+        known = None if self.events.known is None else self.events.known[rows]
+        events = Events(self.events.source[rows], self.events.target[rows], known=known)
+        return self._with_context(events, self.columns(rows), self.components[rows], context)
 
     def _with_context(
         self, events: Events, columns: Array, components: Array, context: Sequence[str]

@@ -9,7 +9,6 @@ from gnn.evaluation import metrics
 from gnn.evaluation.splits import RandomSplit
 from gnn.events import tuning
 from gnn.events.experiment import EventExamples, Experiment
-from gnn.events.inputs import EventEncoding
 from gnn.events.types import EventTypes, FamiliarRegion
 from gnn.graph import THREAT
 from gnn.learning.blend import NETWORK_SHARES, simplest_good
@@ -22,7 +21,7 @@ def choose_context(experiment: Experiment) -> tuple[Sequence[str], Trees]:
     """Return the first context whose trees validate about as well as any, with those trees."""
     candidates = []
     errors: list[Array] = []
-    for context in _contexts(experiment.inputs.encoding):
+    for context in experiment.inputs.encoding.contexts:
         if errors and errors[0].sum() <= 1:
             break  # nothing can do enough better
         if not len(places := experiment.inputs.places_of(context)):
@@ -36,14 +35,6 @@ def choose_context(experiment: Experiment) -> tuple[Sequence[str], Trees]:
         candidates.append((context, trees))
         errors.append(np.abs(is_alarm - truth))
     return candidates[simplest_good(errors)]
-
-
-def _contexts(encoding: EventEncoding) -> Sequence[Sequence[str]]:
-    if encoding.history is None:
-        return tuning.CONTEXTS
-    if encoding.history.amounts:
-        return tuning.CONTEXTS_OF_PAYMENTS
-    return [(*context, tuning.HISTORY) for context in tuning.CONTEXTS]
 
 
 def network_effort(experiment: Experiment) -> tuple[int, Sequence[float]]:

@@ -8,7 +8,7 @@ from gnn.events.history.features import FIRST_IDENTIFIER, HistoryEncoding, readi
 from gnn.events.history.ledger import HOLDER, LINK, OTHER, READINGS, Ledger, Log
 from gnn.graph import Categorical, Events, Graph, Spare
 from gnn.graph.identifiers import MOST_IDENTIFIER_USERS
-from gnn.support.arrays import Array, numbered, places_among, with_spare_rows
+from gnn.support.arrays import Array, log1p_in_place, numbered, places_among, with_spare_rows
 
 _AS_SOURCE, _AS_TARGET, _FIRST_HOLDER = range(3)  # an entity's accounts, then one for each kind
 _RING_SHARE = 0.25  # of known threats, at which an identifier of many users still identifies
@@ -112,7 +112,7 @@ class Histories:
 
         hour = (time % 86_400 / 3_600).astype(np.float32)
         parts = [readings.reshape(size, -1), links.reshape(size, -1), hour[:, None]]
-        return np.asarray(np.log1p(np.concatenate(parts, axis=1).take(encoding.cells, axis=1)))
+        return log1p_in_place(np.concatenate(parts, axis=1).take(encoding.cells, axis=1))
 
     def _amounts(self, events: Events) -> Array:
         amounts = np.abs(events.columns.first_number(self._encoding.amounts))
