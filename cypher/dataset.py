@@ -26,11 +26,6 @@ EVENT_PROPERTIES = (
     *("eventVerdict", "verdictTime"),
 )
 LABEL_TIME = "labelTime"
-# What exports write where they have no value. `NA` is missing from these, as it names Namibia.
-PLACEHOLDERS = (
-    *("-", "--", "---", "?", "n/a", "#n/a", "nan", "<na>", "null", "(null)", "\\n", "none"),
-    *("(none)", "nil", "undefined", "unknown", "(unknown)", "(empty)", "(blank)"),
-)
 
 TimeKind = Literal["datetime", "number"]
 

@@ -19,17 +19,17 @@ def id_cypher(dataset: Dataset) -> str:
 
 
 def find(client: Client, dataset: Dataset, event_ids: list[str]) -> dict[str, list[Row]]:
-    """Return the events that have each of these ids, by their internal `id`.
+    """Return the events that have each of these ids, by their internal `id` and `time`.
 
     That of a transaction node comes with its `entityId`, and that of a relationship with None.
     """
     scope: dict[str, Any] = {"dataset": dataset.name, "keys": event_ids}
     rows = []
     if dataset.transaction_kinds:
-        text = query("events/find_nodes", dataset.prefix)
+        text = query("events/find_nodes", dataset.prefix, columns={"time": _time_cypher(dataset)})
         rows += client.read(text, kinds=dataset.transaction_kinds, **scope)
     if dataset.event_types and len({row["key"] for row in rows}) < len(set(event_ids)):
-        key = {"key": id_cypher(dataset)}
+        key = {"key": id_cypher(dataset), "time": _time_cypher(dataset)}
         text = query("events/find", dataset.prefix, types=dataset.event_types, columns=key)
         rows += client.read(text, **scope)
     found: dict[str, list[Row]] = {}
@@ -55,7 +55,7 @@ def present(client: Client, dataset: Dataset) -> float | None:
     """
     if not (dataset.time_kind and dataset.time_property and dataset.event_types):
         return None
-    value = time_as_number(dataset, f"e.{quote(dataset.time_property)}", dataset.time_kind)
+    value = _time_cypher(dataset)
     text = query(
         "events/present", dataset.prefix, types=dataset.event_types, columns={"time": value}
     )
@@ -63,3 +63,9 @@ def present(client: Client, dataset: Dataset) -> float | None:
     scope = {"dataset": dataset.name, "kinds": dataset.transaction_kinds, "horizon": horizon}
     latest: float | None = client.read(text, **scope)[0]["time"]
     return latest
+
+
+def _time_cypher(dataset: Dataset) -> str:
+    if not (dataset.time_kind and dataset.time_property):
+        return "null"
+    return time_as_number(dataset, f"e.{quote(dataset.time_property)}", dataset.time_kind)

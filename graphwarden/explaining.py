@@ -14,6 +14,7 @@ from gnn import workflow
 from gnn.events.explain import explain_event
 from gnn.events.model import EventModel
 from gnn.events.preparation import prepared
+from gnn.events.tuning import HISTORY
 from gnn.graph import Graph, Spare
 from gnn.live import SPARE, Live, LiveModels
 from gnn.nodes.model import NodeModel
@@ -45,7 +46,7 @@ def read_live(
     )
     imports = [] if dataset.attached else client.read(query("load/imports"), dataset=dataset.name)
     unfinished = {row["importId"]: 0 for row in imports if row["status"] == "loading"}
-    has_history = bool(models.events and models.events.encoding.history)
+    has_history = bool(models.events and HISTORY in models.events.context)
     wanted = Wanted(
         stale_features=True, event_labels=has_history, last_rows=unfinished | (last_rows or {})
     )
@@ -146,7 +147,9 @@ def _run_of(store: Store, task: str) -> str:
     if run := store.runs_in_use().get(task):
         return run
     name = store.dataset.name
-    raise InputError(f"Dataset {name!r} has no such model. Run `graphwarden train {task}`.")
+    raise InputError(
+        f"Dataset {name!r} has no such published model. Run `graphwarden train {task}`."
+    )
 
 
 def _with_query(dataset: Dataset, found: Json, ends: list[str]) -> Json:

@@ -10,8 +10,8 @@ from loader import columns, identifiers
 from loader.checked import CheckedTable
 from loader.event_labels import apply_timing
 from loader.identity.keys import Key, guessed_key, keep_last_states, named_key
-from loader.ids import holds_addresses, id_sql
-from loader.labels import label_sql
+from loader.ids import holds_addresses, id_sql, refuse_rounded
+from loader.labels import label_sql, labels_by_their_times
 from loader.numbers import MISSING
 from loader.options import LoadOptions, flag, said_roles
 from loader.raw import RawTable, find_column, literal
@@ -226,7 +226,9 @@ class Checker:
             checked.roles |= self._column_roles(raw, checked, earlier_columns)
             selected["grp"] = raw.group or literal(self._event_type(raw, checked))
         if "label time" in found:
-            selected |= self._label_time(raw, checked, known)
+            selected |= (of_label := self._label_time(raw, checked, known))
+            for sql in of_label.values() if raw.layout.holds == "events" else ():
+                selected |= labels_by_their_times(raw, checked, self.dataset, selected["time"], sql)
         raw.require_rows()
         select = ", ".join(f"{sql} AS {name}" for name, sql in selected.items())
         raw.db.execute(f"CREATE TABLE {checked.table} AS SELECT row, {select} FROM {raw.table}")
@@ -329,6 +331,8 @@ class Checker:
                 name = f"input_{name}"
             if column in named:
                 self._identifiers[named[column]] = name
+            if column in named or name in self.dataset.identifiers:
+                refuse_rounded(raw, column)
             judged = next((other for other in known if other.name == name), None)
             if judged is None:
                 is_id = is_key or column in named or name in self.dataset.identifiers

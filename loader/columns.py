@@ -4,17 +4,19 @@ import re
 from dataclasses import replace
 
 from cypher.dataset import ENTITY_PROPERTIES, Column
+from loader.identifiers import looks_like_one
 from loader.ids import is_address, without_float_suffix
 from loader.numbers import MISSING, looks_numeric, number_sql, stored_sql
 from loader.raw import RawTable, fold
 
 RESERVED = frozenset(
     {*ENTITY_PROPERTIES, "label", "loadedLabel", "labelSource", "time", "importId", "row"}
-    | {"names", "labelTime", "eventId", "firstLoadedAs", "eventVerdict"}
+    | {"names", "labelTime", "eventId", "firstLoadedAs", "eventVerdict", "wasThreatFrom"}
 )
 # A date, or an epoch time in seconds to microseconds between 2001 and 2033.
 LOOKS_LIKE_A_TIME = re.compile(r"\d{1,4}[-/.]\d\d?[-/.]\d{2,4}([ T].*)?|1\d{9}(\d{3}){0,2}(\.\d+)?")
 
+_LONG_NUMBER = re.compile(r"\+?\d{9,}(\.0)?")  # such as a card's or a phone's
 _NO_NUMBER = {*MISSING, "inf", "-inf", "infinity", "-infinity"}
 _ID_WORDS = {"id", "uid", "uuid", "guid", "ip", "iban", "mac", "hash", "index", "address"}
 _TIME_WORDS = {"time", "timestamp", "date", "datetime", "ts", "at", "created", "epoch"}
@@ -31,6 +33,7 @@ def judge(name: str, sample: list[str], *, as_text: bool = False) -> Column:
     values = [value for value in sample if value.casefold() not in _NO_NUMBER]
     words = re.findall(r"[a-z]+", re.sub(r"(?<=[a-z])(?=[A-Z])", " ", name).lower()) or [""]
     is_key = words[-1] in _ID_WORDS or all(map(is_address, values or [""]))
+    is_key |= looks_like_one(name) and all(map(_LONG_NUMBER.fullmatch, values or [""]))
     is_code = any(re.match(r"0\d+$", value) for value in values)  # 007 is not 7
     is_number = 2 * sum(map(looks_numeric, values)) > len(values) or not values
     # A large amount looks like an epoch time too, so a number needs a time's name as well.

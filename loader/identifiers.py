@@ -9,9 +9,10 @@ from collections.abc import Collection
 from dataclasses import replace
 
 from cypher.client import Client, Row
-from cypher.dataset import PLACEHOLDERS, Dataset
+from cypher.dataset import Dataset
 from cypher.errors import InputError
 from cypher.paging import entity_ids, in_parallel, pages
+from cypher.placeholders import PLACEHOLDERS
 from cypher.text import query
 from loader.formats.facts import OUR_LABELS
 from loader.raw import find_column

@@ -5,7 +5,7 @@ import re
 import socket
 from contextlib import suppress
 
-from cypher.dataset import PLACEHOLDERS
+from cypher.placeholders import PLACEHOLDERS
 from loader.numbers import MISSING
 from loader.raw import RawTable, literal
 
@@ -25,9 +25,8 @@ def id_sql(raw: RawTable, column: str) -> str:
         f"OR lower({cell}) IN ({', '.join(map(literal, PLACEHOLDERS))})"
     )
     is_header = f"{cell} = {literal(column)}"
-    is_rounded = rf"contains({cell}, '+') AND regexp_full_match({cell}, '\d[.,]\d+[eE]\+\d+')"
     ((missing, header, rounded, has_colon),) = raw.fetch(
-        ", ".join(f"bool_or({sql})" for sql in (is_missing, is_header, is_rounded))
+        ", ".join(f"bool_or({sql})" for sql in (is_missing, is_header, _is_rounded(cell)))
         + f", bool_or(contains({cell}, ':'))"
     )
     if missing:
@@ -37,12 +36,20 @@ def id_sql(raw: RawTable, column: str) -> str:
         cause = "which repeats the header. Remove the row, or load the joined files one by one."
         raw.refuse_any(column, is_header, cause)
     if rounded:
-        cause = "an id that a spreadsheet has rounded. Export the column as text."
-        raw.refuse_any(column, is_rounded, cause)
+        refuse_rounded(raw, column)
     if holds_addresses(raw, column):
         _refuse_broken_addresses(raw, column, has_colon)
     text = _with_one_ipv6_spelling(raw, column) if has_colon else without_float_suffix(raw, cell)
     return f"nfc_normalize({text})"
+
+
+def refuse_rounded(raw: RawTable, column: str) -> None:
+    cause = "an id that a spreadsheet has rounded. Export the column as text."
+    raw.refuse_any(column, _is_rounded(raw.cells[column]), cause)
+
+
+def _is_rounded(cell: str) -> str:
+    return rf"contains({cell}, '+') AND regexp_full_match({cell}, '\d([.,]\d+)?[eE]\+\d+')"
 
 
 def holds_addresses(raw: RawTable, column: str) -> bool:

@@ -4,8 +4,10 @@ from collections import Counter
 from collections.abc import Callable, Mapping
 
 from cypher import labels as words
+from cypher.dataset import Dataset
 from cypher.errors import InputError
 from cypher.labels import BENIGN, THREAT, spelling
+from loader.checked import CheckedTable
 from loader.options import LoadOptions
 from loader.raw import RawTable, literal
 
@@ -19,6 +21,7 @@ _OPPOSITES = {
     "approved": {"rejected", "declined", "denied"},
     "negative": {"positive"},
 }
+_DAY_MICROSECONDS = 86_400_000_000
 _FAR_COMMONER = 3
 
 
@@ -48,6 +51,22 @@ def label_sql(
         counts[label] += sizes[value]
     cases = " ".join(f"WHEN {literal(old)} THEN {literal(new)}" for old, new in labels.items())
     return f"CASE {cell} {cases} END" if cases else "NULL::VARCHAR", counts
+
+
+def labels_by_their_times(
+    raw: RawTable, checked: CheckedTable, dataset: Dataset, time: str, label_time: str
+) -> dict[str, str]:
+    """Check the events' label times. A lone `chargeback_date` or the like gives the label too."""
+    column = checked.roles["label time"]
+    slack = _DAY_MICROSECONDS if dataset.is_dated else 0  # a date stands for its midnight
+    cause = "which is before its event. Check the column, and the order of day and month."
+    raw.refuse_any(column, f"{label_time} + {slack} < {time}", cause)
+    if "label" in checked.roles or not words.sounds_hostile(spelling(column)):
+        return {}
+    types = dataset.threat_types
+    name = types[0] if len(types) == 1 else _threat_type(THREAT, types)
+    ((checked.labels[name],),) = raw.fetch(f"count({raw.cells[column]})")
+    return {"label": f"CASE WHEN {raw.cells[column]} NOTNULL THEN {literal(name)} END"}
 
 
 def interpret(

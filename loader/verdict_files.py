@@ -6,6 +6,7 @@ from duckdb import DuckDBPyConnection
 
 from cypher.dataset import LABEL_TIME, Dataset
 from cypher.errors import InputError
+from cypher.labels import sounds_hostile, spelling
 from cypher.scratch import scratch
 from loader import sources
 from loader.formats import table
@@ -37,6 +38,7 @@ def read(path: Path, dataset: Dataset, encoding: str | None, for_all: str | None
             role: next(filter(None, (find_column(list(raw.cells), name) for name in own)), None)
             for role, own in names.items()
         }
+        found["time"] = found["time"] or next(filter(_dates_a_threat, raw.cells), None)
         key = _require_columns(raw, found, for_all)
         cells = {role: raw.cells[name] if name else "NULL" for role, name in found.items()}
         is_event = fold(key) not in (fold("entityId"), "id")
@@ -70,10 +72,17 @@ def _column_names(dataset: Dataset) -> dict[str, list[str]]:
     }
 
 
+def _dates_a_threat(column: str) -> bool:
+    name = spelling(column)
+    return sounds_hostile(name) and name.endswith(("date", "time", " at", " on"))
+
+
 def _require_columns(raw: RawTable, found: dict[str, str | None], for_all: str | None) -> str:
     """Return the column of ids."""
     if found["verdict"] and for_all is not None:
         raise InputError(f"{raw.file}: has verdicts in {found['verdict']!r}. Give no other.")
+    if not found["id"] and len(raw.cells) == 1:
+        raise InputError(f"{raw.file}: begin the list with a line that says eventId or entityId.")
     if not (found["id"] and (found["verdict"] or for_all is not None)):
         raise InputError(
             f"{raw.file}: needs the columns entityId and verdict, or eventId and verdict, and has "
@@ -100,7 +109,11 @@ def _time(
         return "NULL"
     if loading.timezone:
         db.execute(f"SET TimeZone = {literal(loading.timezone)}")
-    kind, sql = time_sql(raw, column, loading, dataset.time_kind)
+    try:
+        kind, sql = time_sql(raw, column, loading, dataset.time_kind)
+    except InputError as error:  # `label` has no flags for dates
+        cause, has_flag, _ = str(error).partition("Say which with --date-order")
+        raise InputError(cause + "Write dates as 2024-01-31." * bool(has_flag)) from None
     if kind != dataset.time_kind:
         raise InputError(f"{raw.file}: {column!r} must hold the same kind of time as the events.")
     return f"({sql}) // 1000" if kind == "datetime" else f"({sql})::DOUBLE"

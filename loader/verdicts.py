@@ -1,22 +1,26 @@
 """Analysts' verdicts: recording who decided what, and when."""
 
 import difflib
+import time
 from collections import Counter
 from collections.abc import Iterator
 from typing import Any, NamedTuple
 
 from cypher import entity_names, events, guest
 from cypher.client import Client, Row
-from cypher.dataset import Dataset, no_entity
+from cypher.dataset import LABEL_TIME, Dataset, no_entity
 from cypher.errors import GraphwardenError, InputError
 from cypher.ids import new_id
-from cypher.labels import BENIGN, UNKNOWN
+from cypher.labels import BENIGN, UNKNOWN, sounds_hostile, words_for_reports
+from cypher.moments import time_as_number
 from cypher.paging import pages
 from cypher.text import query
 from loader.identity.updates import settle_entities
 from loader.ids import one_spelling
 from loader.labels import interpret
 from loader.options import LoadOptions
+
+_DAY_MILLISECONDS = 86_400_000
 
 
 class Verdict(NamedTuple):
@@ -50,24 +54,28 @@ def record(client: Client, dataset: Dataset, verdicts: list[Verdict], by: str) -
 
     present = events.present(client, dataset) if are_events or dataset.transaction_kinds else None
     _write_on_nodes(client, dataset, [row for row in rows.values() if "id" not in row], present)
-    write_on_relationships(client, dataset, [row for row in rows.values() if "id" in row], present)
+    _write_on_relationships(client, dataset, [row for row in rows.values() if "id" in row], present)
     counts = dict(Counter(row["verdict"] for row in rows.values()))
     subject_kind = "events" if are_events else "entities"
     return {"dataset": dataset.name, "recorded": len(rows), "verdicts": counts, "on": subject_kind}
 
 
-def write_on_relationships(
+def _write_on_relationships(
     client: Client, dataset: Dataset, rows: list[Row], present: float | None
 ) -> None:
     """Store verdicts on the events with these internal ids, and relabel their sources."""
     writer = guest.writer(client, attached=dataset.attached)
     delay = dataset.label_delay and dataset.label_delay * (1e3 if dataset.is_dated else 1)
     scope = {"dataset": dataset.name, "present": present, "dated": dataset.is_dated, "delay": delay}
+    times = {
+        name: time_as_number(dataset, f"e.{name}", dataset.time_kind or "number", any_type=True)
+        for name in ("time", LABEL_TIME)
+    }
     names = ["label/revise", "label/attached_events" if dataset.attached else "label/events"]
+    texts = [query(name, dataset.prefix, columns=times) for name in names]
     for page in pages(rows, writer.batch_size(client.batch_size())):
-        writer.write_together(
-            [(query(n, dataset.prefix), scope | {"verdicts": page}) for n in names]
-        )
+        parameters = scope | words_for_reports() | {"verdicts": page}
+        writer.write_together([(text, parameters) for text in texts])
     if rows and not dataset.attached:
         settle_entities(client, dataset)
 
@@ -104,10 +112,23 @@ def _events(client: Client, dataset: Dataset, verdicts: list[Verdict]) -> Iterat
         try:
             matches = next((found[key] for key in own if key in found), [])
             event = events.only_one(dataset, verdict.key, matches)
+            _require_possible_time(dataset, verdict.time, event["time"])
         except InputError as error:
-            raise InputError(f"{verdict.place}{error} Nothing was recorded.") from None
+            missing = sum(not found.keys() & set(own) for own in spellings)
+            more = f" In all, {missing:,} ids are unknown." * (missing > 1)
+            raise InputError(f"{verdict.place}{error}{more} Nothing was recorded.") from None
         is_node = event["entityId"] is not None
         yield {"key": event["entityId"]} if is_node else {"key": event["key"], "id": event["id"]}
+
+
+def _require_possible_time(dataset: Dataset, known: float | None, happened: float | None) -> None:
+    if known is None or happened is None:
+        return
+    slack = _DAY_MILLISECONDS if dataset.is_dated else 0  # a date stands for its midnight
+    if known + slack < happened:
+        raise InputError("The label's time is before its event.")
+    if dataset.is_dated and known > max(1e3 * time.time(), happened) + slack:
+        raise InputError("The label's time is in the future.")
 
 
 def _entities(
@@ -131,7 +152,8 @@ def _entities(
         for verdict, own in zip(page, spellings, strict=True):
             if not (found := [key for key in own if key in present]):
                 cause = no_entity(dataset, verdict.key)
-                raise InputError(f"{verdict.place}{cause} Nothing was recorded.")
+                hint = " For an event, use --event or a column eventId." * bool(dataset.key_columns)
+                raise InputError(f"{verdict.place}{cause}{hint} Nothing was recorded.")
             if kinds.get(found[0]) in dataset.identifier_labels:
                 raise InputError(
                     f"{verdict.place}{verdict.key!r} is an identifier, and has no label. "
@@ -153,6 +175,12 @@ def _meaning(dataset: Dataset, verdict: Verdict) -> str:
     words = LoadOptions(benign=said.get("benign", []), unknown=said.get("unknown", []))
     meaning = interpret([word], words, [*dataset.threat_types], refusal).get(word, UNKNOWN)
     is_new_type = meaning not in (BENIGN, UNKNOWN, *dataset.threat_types)
-    if is_new_type and difflib.get_close_matches(meaning.lower(), [BENIGN, UNKNOWN], cutoff=0.75):
+    usual = [BENIGN, UNKNOWN, *["fraud"] * (not sounds_hostile(meaning.lower()))]
+    if is_new_type and difflib.get_close_matches(meaning.lower(), usual, cutoff=0.75):
         raise refusal()  # a slip of the finger must not teach a threat
+    if is_new_type and verdict.is_event and not sounds_hostile(meaning.lower()):
+        raise InputError(
+            f"{verdict.place}The verdict {word!r} may or may not mean a threat. Write benign, "
+            "unknown, or a type that says so, such as refund fraud."
+        )
     return meaning

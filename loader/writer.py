@@ -212,7 +212,7 @@ class Writer:
         positions, ends = np.unique(both_ends, return_inverse=True)
         properties, parameters = _values(batch, file.checked.properties, self._dataset.time_kind)
         properties |= {"importId": "$importId", "row": "$rows[i]"}
-        if "label" in file.checked.roles:
+        if "label" in file.checked.roles or file.checked.labels:
             properties["label"], parameters["labels"] = "$labels[i]", batch["label"].to_pylist()
         if key := file.checked.key:
             name = file.checked.stored_names.get(key.column)

@@ -3,10 +3,14 @@
 MATCH (d:Dataset {name: $dataset})
 MATCH (e:Entity {dataset: $dataset}) WHERE e.ring <= 5
 MATCH path = (e)-[event]-(other:Entity)
-WHERE (type(event) IN d.eventTypes OR (type(event) = 'USED' AND NOT d.attached))
-  AND (other.threatScore IS NULL OR (other.ring = e.ring AND startNode(event) = e))
+WHERE CASE
+  WHEN other.threatScore IS NOT NULL
+    THEN type(event) IN d.eventTypes AND other.ring = e.ring AND startNode(event) = e
+  WHEN d.attached THEN type(event) IN d.eventTypes AND event[coalesce(d.timeProperty, '')] IS NULL
+  ELSE type(event) = 'USED'
+END
 WITH e, other, collect(path)[0] AS path
 WITH other, collect(path) AS paths
-WHERE other.ring IS NOT NULL OR size(paths) > 1
+WHERE other.ring IS NOT NULL OR (size(paths) > 1 AND COUNT { (other)<-[:USED]-() } <= 50)
 UNWIND paths AS path
 RETURN path LIMIT 200;

@@ -7,11 +7,13 @@ WITH d, e.ring AS ring, collect(e) AS members
 CALL (d, members) {
   UNWIND members AS e
   CALL (d, e) {
-    // An identifier, such as a phone, is of a kind that is not scored.
+    // An identifier, such as a phone, is of a kind that is not scored. One of over 50 users is none.
     MATCH (e)-[event]-(identifier:Entity)
     WHERE identifier.threatScore IS NULL
       AND none(kind IN d.transactionKinds WHERE kind IN labels(identifier))
-      AND CASE WHEN d.attached THEN type(event) IN d.eventTypes ELSE type(event) = 'USED' END
+      AND CASE WHEN d.attached THEN type(event) IN d.eventTypes AND event[coalesce(d.timeProperty, '')] IS NULL
+               ELSE type(event) = 'USED' END
+      AND COUNT { MATCH (identifier)-[use]-(user) WHERE type(use) = type(event) RETURN DISTINCT user LIMIT 51 } <= 50
     RETURN identifier.entityId AS identifier
     UNION
     // Where transactions are nodes, they may have the identifiers.
@@ -19,6 +21,7 @@ CALL (d, members) {
     MATCH (e)-->(transfer)--(identifier:Entity)
     WHERE kind IN labels(transfer)
       AND any(named IN coalesce(d.identifierKinds, []) WHERE named IN labels(identifier))
+      AND COUNT { MATCH (identifier)--()<--(user) WHERE user.threatScore IS NOT NULL RETURN DISTINCT user LIMIT 51 } <= 50
     RETURN identifier.entityId AS identifier
     UNION
     // On an attached graph, identifiers may also be properties.

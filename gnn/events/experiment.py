@@ -110,7 +110,7 @@ class Experiment:
 
 def _too_young(graph: Graph, ripe: Graph) -> list[str]:
     count = int(np.sum(graph.events.label != ripe.events.label))
-    note = f"Too young for their threats to be known, and so not learned from: {count:,} events."
+    note = f"Too young for their threats to be known, and so not learned from: {count:,} labels."
     return [note] if count else []
 
 

@@ -10,6 +10,7 @@ from gnn.events.online import LiveEvents
 from gnn.explanations.evidence import EventEvidence, Explanation, Fact, strongest_removals
 from gnn.explanations.pairs import PairHistory
 from gnn.graph import THREAT, Categorical, Columns, Events, Graph, Spare
+from gnn.graph.identifiers import MOST_IDENTIFIER_USERS
 from gnn.support.arrays import Array
 from gnn.support.wording import number
 
@@ -63,12 +64,14 @@ def explain_event(model: EventModel, graph: Graph, row: int) -> EventExplanation
 
 
 def _sharing_identifiers(graph: Graph, row: int) -> dict[str, Array]:
-    """For each identifier of the event or of its source, mark the events that have it too."""
+    """For each identifier of the event or its source that no crowd has, mark its events."""
     events, found = graph.events, {}
     of_sources = graph.entities.identifiers[events.source].categories
     for kind, values in (*of_sources.items(), *events.identifiers.categories.items()):
-        if value := values.values[values.codes[row]]:
-            found[f"{kind} {value}"] = values.isin([value])
+        value = values.values[values.codes[row]]
+        has_it = values.isin([value])
+        if value and len(np.unique(events.source[has_it])) <= MOST_IDENTIFIER_USERS:
+            found[f"{kind} {value}"] = has_it
     return found
 
 

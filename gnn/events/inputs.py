@@ -75,11 +75,13 @@ class EventEncoding(Record):
     @property
     def contexts(self) -> Sequence[Sequence[str]]:
         """The groups of features that a model may read, the simplest choice first."""
-        if self.history is None:
+        if (history := self.history) is None:
             return tuning.CONTEXTS
-        if self.history.amounts:
-            return tuning.CONTEXTS_OF_PAYMENTS
-        return [(*context, HISTORY) for context in tuning.CONTEXTS]
+        if not history.amounts:
+            return [(*context, HISTORY) for context in tuning.CONTEXTS]
+        # Identifiers and label times were asked for. Amounts alone must earn their history.
+        is_asked_for = history.kinds or history.maturity is not None
+        return (*tuning.CONTEXTS[: 0 if is_asked_for else 2], *tuning.CONTEXTS_OF_PAYMENTS)
 
     @property
     def groups(self) -> list[str]:

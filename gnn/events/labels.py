@@ -28,6 +28,16 @@ def threat_times(graph: Graph, events: Events) -> Array:
     return np.where(events.label == THREAT, label_times(graph, events), np.nan)
 
 
+def retracted_threats(graph: Graph) -> tuple[Array, Array, Array]:
+    """Return the events that a verdict has cleared, and from and until when they were threats."""
+    events = graph.events
+    if events.was_threat_from is None or events.known is None:
+        return np.zeros(0, np.int64), np.zeros(0), np.zeros(0)
+    since, until = np.maximum(events.was_threat_from, events.known), label_times(graph, events)
+    rows = np.flatnonzero((since < until) & (events.label != THREAT))
+    return rows, since[rows], until[rows]
+
+
 def usual_wait(graph: Graph, share: float) -> float | None:
     """Return the time in which this share of the threats became known, if most of them say.
 

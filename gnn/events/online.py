@@ -12,6 +12,7 @@ from gnn.events.preparation import in_reading_order
 from gnn.events.queue import Scored
 from gnn.events.reasons import EventReasons
 from gnn.events.replay import Replay
+from gnn.events.tuning import HISTORY
 from gnn.graph import Events, Graph, Spare
 from gnn.learning.devices import CPU
 from gnn.support.arrays import Array
@@ -69,7 +70,7 @@ class LiveEvents:
 
     def add_late_threats(self, events: Events, known: float) -> None:
         """Take in that these earlier events have become known as threats."""
-        if self._model.encoding.history and events.time is not None:
+        if HISTORY in self._model.context and events.time is not None:
             for source, target, time in zip(events.source, events.target, events.time, strict=True):
                 self._inputs.histories.add_late_threat(source, target, time, known)
 

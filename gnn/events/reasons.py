@@ -58,7 +58,7 @@ class EventReasons:
             reasons: list[str] = []
             for family in raising[np.argsort(-effect[raising], kind="stable")].tolist():
                 if len(reasons) < _REASONS and (text := wordings[family](events, row, x[row])):
-                    reasons.append(text)
+                    reasons += [text] * (text not in reasons)
             found.append(reasons or [_NOTHING])
         return found
 

@@ -37,6 +37,8 @@ def score_events(
     )
     probability, codes, reasons = np.empty(size), np.empty(size, np.int64), np.full(size, None)
     threshold, is_open, wording = model.blend.threshold, is_undecided(graph), EventReasons(model)
+    if events.time is not None:  # a standing fact, such as a client's phone, is nothing to review
+        is_open &= ~np.isnan(events.time)
     for bounds, x in tracked(
         zip(windows, features, strict=True), "Scoring", len(windows), logged=False
     ):

@@ -48,7 +48,7 @@ class EventTask:
 
         torch.manual_seed(self.options.seed)
         replayed = ReplayedNetwork.untrained(experiment, self.device)
-        passes, shares = training.network_effort(experiment)
+        passes, shares = training.network_effort(experiment, context)
         curve = replayed.fit(experiment.training, passes, validation)
         on_validation = Logits(replayed.outputs(validation)[0], trees.logits(validation.x))
         typed = training.rows_for_types(experiment)
@@ -77,7 +77,7 @@ class EventTask:
         examples = experiment.examples.only(rows).weighted_as(experiment.types[labelled])
         if model.uses_network:
             replayed.fit(examples, candidate.curve.refit_checks)
-        trees = training.fit_trees(experiment, examples, rounds=model.trees.rounds)
+        trees = training.fit_trees(experiment, model.context, examples, rounds=model.trees.rounds)
 
         unseen = experiment.examples.only(experiment.calibration_rows)
         by_network = replayed.outputs(unseen)[0] if model.uses_network else np.zeros(len(unseen.x))

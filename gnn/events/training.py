@@ -29,7 +29,7 @@ def choose_context(experiment: Experiment) -> tuple[Sequence[str], Trees]:
         x, truth = validation = Examples(
             experiment.validation.x[:, places], experiment.validation.truth
         )
-        trees = fit_trees(experiment, experiment.training.with_columns(places), validation)
+        trees = fit_trees(experiment, context, experiment.training.with_columns(places), validation)
         logits = trees.logits(x)
         is_alarm = logits >= metrics.best_threshold(truth, logits, macro=True)
         candidates.append((context, trees))
@@ -37,9 +37,9 @@ def choose_context(experiment: Experiment) -> tuple[Sequence[str], Trees]:
     return candidates[simplest_good(errors)]
 
 
-def network_effort(experiment: Experiment) -> tuple[int, Sequence[float]]:
+def network_effort(experiment: Experiment, context: Sequence[str]) -> tuple[int, Sequence[float]]:
     """Return the network's passes at most, and the shares of the blend that it may get."""
-    if experiment.inputs.encoding.history is None:
+    if tuning.HISTORY not in context:
         return tuning.PASSES, NETWORK_SHARES
     affordable = tuning.EVENTS_BESIDE_HISTORY // int(experiment.split.train[-1] + 1)
     return min(max(affordable, 1), tuning.PASSES), tuning.SHARES_BESIDE_HISTORY
@@ -47,12 +47,13 @@ def network_effort(experiment: Experiment) -> tuple[int, Sequence[float]]:
 
 def fit_trees(
     experiment: Experiment,
+    context: Sequence[str],
     examples: EventExamples,
     validation: Examples | None = None,
     rounds: int = tuning.TREES.rounds,
 ) -> Trees:
     boosting = replace(tuning.TREES, rounds=rounds)
-    if experiment.inputs.encoding.history:
+    if tuning.HISTORY in context:
         size = len(experiment.sample.train) / tuning.MOST_PER_TYPE
         slowing = float(np.clip(size, tuning.SLOWEST_TREES, 1))
         boosting = replace(boosting, learning_rate=slowing * boosting.learning_rate)

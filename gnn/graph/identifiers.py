@@ -9,7 +9,7 @@ from collections.abc import Iterator
 import numpy as np
 from scipy import sparse
 
-from cypher.dataset import PLACEHOLDERS
+from cypher.placeholders import PLACEHOLDERS
 from gnn.graph.columns import KIND, Categorical
 from gnn.graph.graph import Graph
 from gnn.support.arrays import Array

@@ -66,6 +66,7 @@ class Events:
     position: Array | None = None  # among all the events that were pulled
     arrival: Array | None = None  # its import and its row there, as one number
     label_time: Array | None = None  # when each label became known, or NaN
+    was_threat_from: Array | None = None  # until `label_time`, when a verdict took that back
     identifiers: Columns = field(default_factory=Columns)  # by kind, such as the card it used
 
     def __len__(self) -> int:

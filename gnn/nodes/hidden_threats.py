@@ -7,6 +7,7 @@ import numpy as np
 from gnn.evaluation import metrics
 from gnn.evaluation.splits import Split
 from gnn.graph import BENIGN, THREAT
+from gnn.graph.identifiers import MOST_IDENTIFIER_USERS
 from gnn.learning.trees import Trees
 from gnn.nodes import tuning
 from gnn.nodes.inputs import Featuriser
@@ -65,6 +66,11 @@ def _out_of_fold(
     fold, logits = np.empty(len(rows), int), np.empty(len(rows))
     shuffled_by_class = np.lexsort((np.random.default_rng(seed).random(len(rows)), label[rows]))
     fold[shuffled_by_class] = np.arange(len(rows)) % tuning.SUSPECT_FOLDS
+    # Those who share an identifier look alike to the trees, which would recognise a known ring.
+    group = featuriser.inputs.sharing_groups[rows]
+    _, first, place = np.unique(group, return_index=True, return_inverse=True)
+    is_small = np.bincount(place)[place] <= MOST_IDENTIFIER_USERS
+    fold = np.where(is_small, fold[first][place], fold)
     for index in range(tuning.SUSPECT_FOLDS):
         train = _sample(np.setdiff1d(rows[fold != index], left_out), label, seed)
         trees = Trees.fit(featuriser.table(train), label[train], seed, tuning.QUICK_TREES)

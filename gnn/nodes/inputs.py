@@ -8,6 +8,7 @@ from typing import NamedTuple
 import numpy as np
 import torch
 from scipy import sparse
+from scipy.sparse.csgraph import connected_components
 
 from gnn.evaluation.splits import folds
 from gnn.features.encoding import NormalScores, fit_quantiles
@@ -102,6 +103,12 @@ class EntityInputs:
         unused = sparse.csr_array((len(self.profile), 0), dtype=np.float32)
         kinds = self.encoding.identifier_kinds
         return [self.close, *(sharers(self.uses.get(kind, unused)) for kind in kinds)]
+
+    @cached_property
+    def sharing_groups(self) -> Array:
+        """A number for each entity, the same for those whom shared identifiers link."""
+        nobody = sparse.csr_array(self.close.shape)
+        return np.asarray(connected_components(sum(self.ties[1:], nobody), directed=False)[1])
 
     @cached_property
     def normalised(self) -> Array:

@@ -58,6 +58,9 @@ class EventReader:
             times = times_of(table, "label time", self._dataset.time_kind)
             if times is not None and not np.isnan(times).all():
                 events = replace(events, label_time=times)
+                if not self._dataset.attached:
+                    since = times_of(table, "was threat from", self._dataset.time_kind)
+                    events = replace(events, was_threat_from=since)
         if self._with_arrivals:
             events = replace(events, arrival=table["arrival"].to_numpy())
         stored, sort_keys = None, []

@@ -74,6 +74,8 @@ class Selection:
         else:  # few have one
             value = f"CASE WHEN {self._property(name)} IS NOT NULL THEN {value} END"
         self.number("label time", value)
+        if not dataset.attached:
+            self.number("was threat from", "e.wasThreatFrom")
 
     def identifiers(self, columns: list[Column]) -> None:
         for kind, names in identifier_columns(self._dataset, columns).items():

@@ -21,6 +21,7 @@ from graphwarden.database import Database
 
 _FINDINGS = {
     "top_threats": "Top undecided threats",
+    "top_events": "Top undecided events",
     "incidents": "Incidents",
     "flagged_events": "Sources of flagged events",
     "rings": "Rings",

@@ -120,6 +120,8 @@ def report(arguments: Namespace) -> Outcome:
         rows = database.report(arguments.name, arguments.dataset, arguments.id, limit)
     if arguments.format == "csv":
         return rows, as_csv(rows)
+    if not rows and arguments.name == "top_events":
+        return rows, ["No rows. `graphwarden runs` shows whether a model of events is published."]
     return rows, table(rows, in_words=True) if rows else ["No rows."]
 
 

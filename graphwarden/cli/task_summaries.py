@@ -130,7 +130,7 @@ def _compared(metrics: Result, network: str) -> dict[str, Result]:
 def _node_evaluation(metrics: Result) -> Iterator[str]:
     yield _NODE_TESTS[metrics["split"]].format(metrics["examples"]["test"])
     if metrics["split"] == "random":
-        yield f"{_FLATTERS} Load with --label-time for a back-test."
+        yield f"{_FLATTERS} For a back-test, give the entities --label-time."
     if share := metrics["labelledShare"]:
         yield "Too few entities are known to be benign, so unlabelled ones stood in for them."
         yield "A hidden threat then counts as a false alarm: precision and AUPRC read too low."

@@ -26,7 +26,7 @@ MOST_BYTES = 8 * 2**20
 _LONGEST_KEY, _SHOWN_ERRORS = 255, 20
 _REFUSALS = {
     408: "The request did not arrive whole in time",
-    409: "The Idempotency-Key came with another body, or the dataset takes no events",
+    409: "The Idempotency-Key or an event's key came with another body, or no events are taken",
     413: f"Over {MOST_EVENTS:,} events or {MOST_BYTES // 2**20} MiB",
     422: "A bad field, which `loc` names",
     503: "The database is unavailable: send the request again",

@@ -20,7 +20,7 @@ from gnn.live import Update
 from graphwarden.database import Database
 from graphwarden.service.arrivals import ChangedDatasetError, adapted, earlier_digests
 from graphwarden.service.outcomes import answers_to, dated, predictions
-from graphwarden.service.repeats import Repeats
+from graphwarden.service.repeats import Ends, Repeats, misused_key
 from graphwarden.service.snapshots import Snapshot, Snapshots
 from loader.stream import Stream
 
@@ -122,6 +122,8 @@ class Engine:
             self._swap(required=True)
         jobs[:] = filter(None, map(self._for_present_dataset, jobs))
         known = self._stream.receipts(job.key for job in jobs if job.key)
+        seen: dict[str, Ends] = {}
+        jobs[:] = [job for job in jobs if job.key in known or self._has_sound_keys(job, seen)]
         fresh: dict[str | int, Job] = {}
         for number, job in enumerate(jobs):
             if job.key not in known:
@@ -137,6 +139,14 @@ class Engine:
             else:
                 job.reply(409, to_json({"detail": "This Idempotency-Key came with another body."}))
         jobs.clear()
+
+    def _has_sound_keys(self, job: Job, seen: dict[str, Ends]) -> bool:
+        live, keys = self.snapshot.live, self.snapshot.keys
+        arrivals = live.kinds.with_entity_ids(job.arrivals)
+        if key := misused_key(self._stream.client, live.dataset, keys, arrivals, seen):
+            detail = f"The event {key!r} has other ends. To correct them, load it from a file."
+            job.reply(409, to_json({"detail": detail}))
+        return key is None
 
     def _for_present_dataset(self, job: Job) -> Job | None:
         """A fresh snapshot may have come while the request was received, or waited."""

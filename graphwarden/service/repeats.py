@@ -10,6 +10,7 @@ from cypher.labels import BENIGN
 from cypher.paging import entity_ids, in_parallel, pages
 from cypher.text import query
 
+type Ends = tuple[str, str]
 _ENTITIES_PER_PAGE = 2_000
 
 
@@ -32,6 +33,29 @@ class EventKeys:
     def may_have(self, key: str) -> bool:
         place = self._stored.searchsorted(hashed := hash(key))
         return hashed in self._later or hashed in self._stored[place : place + 1]
+
+
+def misused_key(
+    client: Client,
+    dataset: Dataset,
+    keys: EventKeys,
+    arrivals: list[Arrival],
+    seen: dict[str, Ends],
+) -> str | None:
+    """Return a key that an event with other ends has: a stored one, or one of those `seen`.
+
+    A sensor uses its ids again, so among flows such an event is a new one.
+    """
+    if "port" in dataset.roles:
+        return None
+    stored, own = Repeats(client, dataset, keys, arrivals).stored, dict[str, Ends]()
+    for place, arrival in enumerate(arrivals):
+        if key := dataset.key_of(arrival):
+            is_taken = keys.may_have(key) and place not in stored
+            if is_taken or own.setdefault(key, seen.get(key, arrival[:2])) != arrival[:2]:
+                return key
+    seen |= own
+    return None
 
 
 class Repeats:

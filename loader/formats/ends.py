@@ -3,8 +3,8 @@
 import re
 from itertools import pairwise
 
-from cypher.dataset import PLACEHOLDERS
 from cypher.errors import InputError, NothingToLoadError
+from cypher.placeholders import PLACEHOLDERS
 from loader.ids import holds_addresses
 from loader.raw import RawTable
 

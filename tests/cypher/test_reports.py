@@ -30,7 +30,8 @@ SET a += {threatScore: 0.99, ring: 1, flaggedEvents: 1},
     c:Flagged, c += {threatScore: 0.9, previousScore: 0.1, ring: 1, predictedType: 'phish',
                      reasons: ['=1+1', 'too'], flaggedSince: datetime('2026-01-03')},
     ok:Flagged, ok.threatScore = 0.95, vault.threatScore = 0.01, vault.forecastRisk = 0.7
-CREATE (:Run {runId: $dataset + 'n', dataset: $dataset, task: 'nodes', status: 'published',
+CREATE (a)-[:USED]->(:Entity:Identifier {dataset: $dataset, entityId: 'phone'})<-[:USED]-(b),
+       (:Run {runId: $dataset + 'n', dataset: $dataset, task: 'nodes', status: 'published',
               scoredAt: datetime('2026-01-02'), startedAt: datetime('2026-01-02'), heldOut: 0.9,
               drift: 0.3, scoredRevision: 0}),
        (:Run {runId: $dataset, dataset: $dataset, task: 'links', status: 'published',
@@ -61,7 +62,7 @@ ANSWERS = {
     "rings": (
         None,
         "members sharedIdentifiers moneyMoved knownThreats",
-        [["a; b; c", "shop", "60", "1"]],
+        [["a; b; c", "phone", "60", "1"]],
     ),
     "paths": (
         "vault",
@@ -102,7 +103,7 @@ def report(load, cli, client, name):
 
 
 def test_known_answers(report):
-    assert {*ANSWERS, "entity", "ring_graph"} == set(reporting.reports())
+    assert {*ANSWERS, "entity", "ring_graph", "top_events"} == set(reporting.reports())
     for title, (entity, columns, expected) in ANSWERS.items():
         assert [
             [row[key] for key in columns.split()] for row in report(title, entity)
@@ -110,7 +111,7 @@ def test_known_answers(report):
     profile = {row["property"]: row["value"] for row in report("entity", "b")}
     assert (profile["threatScore"], profile["incident 2"]) == ("0.8", "scan")
     drawn = {row["path"] for row in report("ring_graph")}
-    assert drawn == {"a - b", "b - c", "c - a", "a - shop", "b - shop"}
+    assert drawn == {"a - b", "b - c", "c - a", "a - phone", "b - phone"}
 
 
 def test_the_files_run_unchanged_in_cypher_shell(report, address, name):

@@ -114,7 +114,7 @@ def test_label_times_are_stored_and_lead_to_a_back_test(load, cli, client, name)
 def test_label_dates_must_match_the_events_times(load, client, name):
     nodes = "id,label,label_time\na,fraud,2024-03-01 10:00\nb,benign,\n"
     assert "same kind" in load("source,target,time\na,b,1\n", nodes=nodes).refusal
-    assert "no node table" in load("source,target\na,b\n", "--label-time", "when").refusal
+    assert "no table has times" in load("source,target\na,b\n", "--label-time", "when").refusal
     assert load("source,target,time\na,b,2024-01-01\n", nodes=nodes).code == 0
     found = graphs.entities(client, name)
     assert found["a"]["labelTime"].iso_format().startswith("2024-03-01T10:00:00")

@@ -49,6 +49,7 @@ def test_loaded(gw, cli, client, name, table):
         queue.reasons[0],
     )
     gw.label(event=first, verdict="fraud", dataset=name)
+    gw.label(event=before[before.label == "fraud"].index[0], verdict="benign", dataset=name)
     edit = "MATCH (:Entity {dataset: $name})-[e {eventId: $id}]->() SET e.label = 'fraud'"
     client.write(edit, name=name, id=second)
     assert gw.report("top_events", name).eventId[0] == third
@@ -59,6 +60,7 @@ def test_loaded(gw, cli, client, name, table):
         assert call(body=chargeback).json()["threatScore"] == before.threatScore[third]
         event = NEXT | {"eventId": "next", "device_id": before.device_id[third]}
         served, repeated = call(body=[event, event]).json()
+        assert call(body=event | {"source": "another"}).status_code == 409
         assert call("/labels", {"eventId": "none", "verdict": "fraud"}).status_code == 422
     gw.predict(name)
     after = gw.events(name)

@@ -15,7 +15,7 @@ from loader.options import AttachOptions, LoadOptions
 from tests import graphs
 
 # Flags of the terminal or the connection, and those that Python spells in its own way.
-NOT_KEYWORDS = {"command", "json", "env_file", "batch_size", "timeout", "version", "yes"}
+NOT_KEYWORDS = {"format", "command", "json", "env_file", "batch_size", "timeout", "version", "yes"}
 SPELLED = {"files": "events", "id": "entity", "param": "parameters"}
 
 
@@ -82,8 +82,8 @@ def test_numpys_numbers_are_options_like_any_other(gw, name):
         (lambda gw: gw.predict(None), "dataset=None"),
         (lambda gw: gw.load(np.ones((2, 2)), dataset="d"), "events=.*DataFrame"),
         (
-            lambda gw: gw.label(pd.DataFrame({"entityId": [1]}), "benign", dataset="d"),
-            "own verdicts",
+            lambda gw: gw.label("a", "benign", event="t1", dataset="d"),
+            "--event ID VERDICT",
         ),
         (
             lambda gw: gw.load(pd.DataFrame({"source": [], "target": []}), dataset="d"),

@@ -73,6 +73,11 @@ def test_late_labels_are_dated_and_verdicts_outlast_loads(load, cli, client, nam
     assert labels() == {"t1": ("benign", "2026-01-04"), "t2": ("fraud", "2026-01-03")}
     assert graphs.labels(client, name) == {"1": "benign", "2": None, "3": "fraud"}
 
+    assert "may or may not" in cli("label", "--event", "t1", "refunded", "--dataset", name).refusal
+    assert cli("label", "--event", "t1", "unknown", "--dataset", name).code == 0
+    load(HEADER + "t1,1,2,2026-01-01,10,1,fraud\nt4,1,2,2026-01-04,40,unknown,\n")
+    assert labels()["t1"][0] == "fraud"
+
 
 def test_a_labels_time_is_no_part_of_its_event(load, client, name):
     header = "source,target,time,amount,label,reported\n"
@@ -81,3 +86,15 @@ def test_a_labels_time_is_no_part_of_its_event(load, client, name):
     assert (result["events"], result["updated"]) == (0, 1)
     assert graphs.events(client, name)[0]["labelTime"] == 9
     assert "a number of steps" in load(None, "--label-delay", "7d").refusal
+
+
+def test_an_export_with_only_chargeback_dates_and_what_is_refused_in_it(load, client, name):
+    rows = (
+        "source,target,time,card_number,chargeback_date\na,b,2026-01-05,{},{}\nb,c,2026-01-06,,\n"
+    )
+    flags = ("--label-time", "chargeback_date", "--identifier", "card_number")
+    assert "spreadsheet has rounded" in load(rows.format("4.2E+15", "2026-01-09"), *flags).refusal
+    assert "before its event" in load(rows.format("42", "2025-01-09"), *flags).refusal
+    loaded = load(rows.format("4200000000000001", "2026-01-09"), *flags[:2]).json
+    assert loaded["files"][0]["numbers"] == []
+    assert [event.get("label") for event in graphs.events(client, name)] == ["threat", None]

@@ -13,9 +13,9 @@ SEEDS = range(int(os.environ.get("GRAPHWARDEN_TRIALS", 2)))
 
 
 def contents(client, name):
-    """Return the events and entities, without what says where they came from."""
+    """Return the events and entities, without what says when and where they came from."""
     events = [
-        {key: value for key, value in event.items() if key not in ("row", "firstLoadedAs")}
+        {k: v for k, v in event.items() if k not in ("row", "firstLoadedAs", "labelTime")}
         for event in graphs.events(client, name)
     ]
     entities = {

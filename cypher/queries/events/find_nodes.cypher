@@ -5,4 +5,4 @@ WITH e, kind, e.<<our entityId>> AS entityId
 UNWIND [entityId] + CASE WHEN entityId STARTS WITH kind + ':'
   THEN [substring(entityId, size(kind) + 1)] ELSE [] END AS key
 WITH e, entityId, key WHERE key IN $keys
-RETURN DISTINCT key, id(e) AS id, entityId
+RETURN DISTINCT key, id(e) AS id, entityId, <<columns>>.time AS time

@@ -36,6 +36,11 @@ def reading_place(name: str, scale: int = 0) -> int:
     return SCALES * len(FADING) + SINGLE.index(name)
 
 
+def reading_places(topic: int) -> list[int]:
+    readings = _READINGS[topic].items()
+    return [reading_place(name, scale) for name, scales in readings for scale in scales or [0]]
+
+
 class Feature(NamedTuple):
     subject: int  # an account or, for the topics of links, a side
     topic: int
@@ -77,11 +82,10 @@ class HistoryEncoding(Record):
     @cached_property
     def features(self) -> list[Feature]:
         found = [
-            Feature(account, topic, account * READINGS + reading_place(name, scale))
+            Feature(account, topic, account * READINGS + place)
             for account in range(self.accounts)
             for topic in self._topics(account)
-            for name, scales in _READINGS[topic].items()
-            for scale in scales or [0]
+            for place in reading_places(topic)
         ]
         first_link, sides = self.accounts * READINGS, 1 + len(self.kinds)
         for side in range(sides):

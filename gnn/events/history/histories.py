@@ -4,7 +4,14 @@ import numpy as np
 
 from gnn.events import labels
 from gnn.events.history import ledger
-from gnn.events.history.features import FIRST_IDENTIFIER, HistoryEncoding, reading_place
+from gnn.events.history.features import (
+    FIRST_IDENTIFIER,
+    KNOWN_THREATS,
+    SOURCE,
+    HistoryEncoding,
+    reading_place,
+    reading_places,
+)
 from gnn.events.history.ledger import HOLDER, LINK, OTHER, READINGS, Ledger, Log
 from gnn.graph import Categorical, Events, Graph, Spare
 from gnn.graph.identifiers import MOST_IDENTIFIER_USERS
@@ -13,6 +20,7 @@ from gnn.support.arrays import Array, log1p_in_place, numbered, places_among, wi
 _AS_SOURCE, _AS_TARGET, _FIRST_HOLDER = range(3)  # an entity's accounts, then one for each kind
 _RING_SHARE = 0.25  # of known threats, at which an identifier of many users still identifies
 _USERS, _THREAT_SHARE = reading_place("partners"), reading_place("threat share", ledger.SCALES - 1)
+_THREATS, _RECORD = reading_place("threats"), reading_places(KNOWN_THREATS)
 _LARGEST_AMOUNT = 1e15
 
 
@@ -50,6 +58,8 @@ class Histories:
             maturity=np.inf if encoding.maturity is None else encoding.maturity,
         )
         self.add_threats(np.arange(len(events)), labels.threat_times(graph, events))
+        retracted, since, until = labels.retracted_threats(graph)
+        self.add_threats(np.r_[retracted, ~retracted], np.r_[since, until])
 
     def read(self, rows: Array) -> Array:
         """Return the events' features. `rows` ascend, and come after those of the call before."""
@@ -109,6 +119,12 @@ class Histories:
         others = readings[:, FIRST_IDENTIFIER + OTHER :: 2]
         is_crowded = others[..., _USERS] > MOST_IDENTIFIER_USERS
         others[is_crowded & (others[..., _THREAT_SHARE] < _RING_SHARE)] = 0
+
+        # A newcomer inherits the record of its card or device, even where the training data had
+        # too few such cases to teach that.
+        payers = np.concatenate([readings[:, :1, _RECORD], others[..., _RECORD]], axis=1)
+        worst = payers[..., _RECORD.index(_THREATS)].argmax(axis=1)
+        readings[:, SOURCE, _RECORD] = payers[np.arange(size), worst]
 
         hour = (time % 86_400 / 3_600).astype(np.float32)
         parts = [readings.reshape(size, -1), links.reshape(size, -1), hour[:, None]]

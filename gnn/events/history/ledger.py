@@ -70,7 +70,7 @@ class Log(NamedTuple):
     time: Array
     amount: Array
     sides: Array  # [events, sides, 3]
-    threat_order: Array  # events, by when they became known as threats
+    threat_order: Array  # events, by when they became known as threats. ~event takes that back
     threat_times: Array
 
 
@@ -117,6 +117,10 @@ def _enter_until(now: float, log: Log, ledger: Ledger) -> None:
         stream = 0 if moment == next_event else 1 if moment == next_threat else 2
         event = threat_order[cursor[1]] if stream == 1 else cursor[stream]
         cursor[stream] += 1
+        if event < 0:
+            is_threat[~event] = False
+            _retract_threat(sides[~event], accounts, links)
+            continue
         is_threat[event] |= stream == 1
         for side in range(sides.shape[1]):
             if sides[event, side, OTHER] < 0:
@@ -200,6 +204,18 @@ def _enter_threat(account: Account, time: float, episode_gap: float) -> None:
     account.run += 1
     account.clean_since = 0
     _add(account, THREATS, 1)
+
+
+@compiled
+def _retract_threat(sides: Array, accounts: Array, links: Array) -> None:
+    for side in sides:
+        if side[OTHER] >= 0:
+            links[side[LINK]].threats -= 1
+            for row in side[:LINK]:
+                account = accounts[row]
+                account.faded[THREATS] *= 1 - 1 / account.threats
+                account.threats -= 1
+                account.run = max(account.run - 1, 0)
 
 
 @compiled

@@ -46,15 +46,21 @@ class HistoryWording:
             return duration(round(length), self._encoding.dated)
 
         who, partners = self._names(account)
+        if (account, topic) == (features.SOURCE, features.KNOWN_THREATS):
+            who = self._holder_of_record(x) or who
         match topic:
             case features.ACTIVITY if not reading("age"):
                 return f"{who} has no history"
             case features.ACTIVITY:
-                events = counted("{recent event}", round(reading("events", _LATELY)))
-                return f"{who} was first seen {age('age')} earlier, and has {events}"
+                seen = (
+                    f"{who} was first seen {age('age')} earlier, and last {age('silence')} earlier"
+                )
+                recent = round(reading("events", _LATELY))
+                return seen + f", with about {recent:,} events lately" * (recent > 2)
             case features.SHARING if count := round(reading("partners")):
                 new = round(reading("new partners", _LATELY))
-                return f"{who} has had {counted(partners, count)}, {new:,} of them new"
+                lately = f", about {new:,} of them new lately" * (new > 1)
+                return f"{who} has had {counted(partners, count)}{lately}"
             case features.AMOUNT if (ratio := reading("over usual")) > _NOTABLE_RATIO:
                 return f"the amount is {number(ratio)} times the usual for {who}"
             case features.AMOUNT if spikes := round(reading("spikes", _LATELY + 1)):
@@ -69,6 +75,13 @@ class HistoryWording:
             ):
                 return f"{who} has had {counted(partners, 0)[2:]} with known threats"
         return None
+
+    def _holder_of_record(self, x: Array) -> str | None:
+        """Name the identifier whose known threats the source has been given, if there is one."""
+        accounts = [features.SOURCE, *range(FIRST_IDENTIFIER + 1, self._encoding.accounts, 2)]
+        cells = (account * READINGS + reading_place("threats") for account in accounts)
+        own, *theirs = (x[self._place_of_cell[cell]] for cell in cells)
+        return self._names(accounts[1 + theirs.index(own)])[0] if own in theirs else None
 
     def _names(self, account: int) -> tuple[str, str]:
         """Return who an account is, and a template that counts its partners."""

@@ -19,7 +19,7 @@ from gnn.events.history.features import (
 from gnn.events.history.histories import Histories
 from gnn.events.history.ledger import READINGS
 from gnn.events.queue import Scored
-from gnn.graph import NO_SPARE, LabelTiming, Spare
+from gnn.graph import NO_SPARE, Graph, LabelTiming, Spare
 from gnn.live import Live, LiveModels
 from tests.payments import DAY, export, graph_of, seconds
 from tests.tasks import events, nodes
@@ -67,10 +67,11 @@ def payments(*rows):
 
 
 def reading(table, account, name):
+    graph = table if isinstance(table, Graph) else graph_of(table)
     encoding = HistoryEncoding(
         kinds=["Card", "Device"], amounts=["amount"], half_lives=[1e9] * 4, maturity=9e5, dated=True
     )
-    x = Histories(graph_of(table), encoding, NO_SPARE).read(np.arange(len(table)))
+    x = Histories(graph, encoding, NO_SPARE).read(np.arange(len(graph.events)))
     return np.expm1(x[:, list(encoding.cells).index(account * READINGS + reading_place(name))])
 
 
@@ -80,9 +81,20 @@ def test_a_threat_counts_strictly_after_its_chargeback_for_whoever_shares_its_de
         *[(5, "c", "shop", "d"), (5, "stranger", "shop", "e"), (6, "a", "other", "f")],
     )
     assert_allclose(reading(table, DEVICE, "threats"), [0, 0, 0, 1, 0, 0], atol=1e-6)
+    assert_allclose(reading(table, SOURCE, "threats"), [0, 0, 0, 1, 0, 0], atol=1e-6)
     assert_allclose(reading(table, TARGET, "threats"), [0, 0, 0, 1, 1, 0], atol=1e-6)
     assert_allclose(reading(table, DEVICE, "partners"), [0, 1, 2, 3, 0, 0], atol=1e-6)
     assert reading(table, SOURCE, "partners' greatest share").nonzero()[0].tolist() == [5]
+
+
+def test_a_threat_that_is_taken_back_counts_until_then():
+    graph = graph_of(
+        payments((1, "a", "shop", "d", 5), (3, "b", "shop", "d"), (6, "c", "shop", "d"))
+    )
+    cleared = graph.with_events(
+        label=np.zeros(3), was_threat_from=np.array([2 * DAY, np.nan, np.nan])
+    )
+    assert_allclose(reading(cleared, DEVICE, "threats"), [0, 1, 0], atol=1e-6)
 
 
 def test_a_device_that_a_crowd_shares_reads_as_a_new_one():

@@ -101,7 +101,7 @@ def test_a_period_without_threats_trains_and_says_so():
     is_early = (graph.events.source % 4 == 0) & (np.arange(6000) < 3000)
     graph = labelled_events(graph, np.where(is_early, "fraud", "benign"))
     figures = events.train(graph).metrics
-    validation, test = figures["notes"]
+    validation, test, _ = figures["notes"]
     assert "validation period holds hardly any threat" in validation
     assert "test period holds no threat" in test
     assert (figures["auprc"], figures["recall"]) == (None, None)
