@@ -75,7 +75,7 @@ def test_late_labels_are_dated_and_verdicts_outlast_loads(load, cli, client, nam
 
     assert "may or may not" in cli("label", "--event", "t1", "refunded", "--dataset", name).refusal
     assert cli("label", "--event", "t1", "unknown", "--dataset", name).code == 0
-    load(HEADER + "t1,1,2,2026-01-01,10,1,fraud\nt4,1,2,2026-01-04,40,unknown,\n")
+    load(HEADER + "t4,1,2,2026-01-04,40,unknown,\nt1,1,2,2026-01-01,10,1,fraud\n")
     assert labels()["t1"][0] == "fraud"
 
 
