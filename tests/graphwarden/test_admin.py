@@ -34,6 +34,7 @@ def test_old_events_expire_stay_away_and_make_predictions_stale(load, cli, clien
     assert (status(cli, name)["events"], status(cli, name)["stale"]) == (2, ["links"])
 
 
+@pytest.mark.slow
 def test_chosen_algorithms_are_remembered_and_the_others_removed(load, cli, client, name):
     def computed(*flags):
         outcome = cli("features", "--dataset", name, *flags, "--json")

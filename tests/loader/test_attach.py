@@ -114,6 +114,7 @@ def client_scores(cypher, name="threatScore"):
     return [row["score"] for row in rows]
 
 
+@pytest.mark.slow
 def test_status_shows_predictions_that_the_graph_has_outgrown(
     bank, attach, train, cli, cypher, name
 ):

@@ -52,6 +52,7 @@ def test_the_same_content_adds_nothing_and_a_grown_file_adds_its_new_rows(load, 
     assert [event["row"] for event in graphs.events(client, name)] == [1, 2, 3, 4, 5]
 
 
+@pytest.mark.slow
 def test_an_older_or_converted_copy_doubles_no_event(load, client, name):
     def log(rows, separator=","):
         lines = ["source,target,time,amount", *(f"a,b{n},{n},7" for n in range(rows)), ""]

@@ -100,6 +100,7 @@ def owner(empty_owner):
 AS_FOUND = {"OwnClient", "n", "id", "iban", "PAID", "amount"}
 
 
+@pytest.mark.slow
 def test_every_command_works_after_all_properties_are_replaced(empty_owner, gw, name):
     owner, graph = empty_owner, graphs.community_graph(size=120, count=1500)
     owner(

@@ -22,6 +22,7 @@ def payments(start, count, unit=1):
     )
 
 
+@pytest.mark.slow
 def test_a_day_in_cents_is_named_however_long_the_history(load, cli, name):
     def drifted():
         (task,) = cli("predict", "--dataset", name, "--json").json["tasks"]

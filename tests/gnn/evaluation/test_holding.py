@@ -114,6 +114,7 @@ def test_a_model_of_events_that_lost_its_best_column_is_held():
     assert verdict(events, published, graph) is None
 
 
+@pytest.mark.slow
 def test_a_forecast_at_chance_does_not_replace_a_real_one(brief_link_training):
     published = links.train(community_graph())
     source, target = np.random.default_rng(0).integers(300, size=(2, 6000))

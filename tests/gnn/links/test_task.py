@@ -120,6 +120,7 @@ def back_test_of_risk(graph):
     return links.train(graph, horizon="1000").metrics.get("risk")
 
 
+@pytest.mark.slow
 def test_the_back_test_of_risk_reads_no_published_score(brief_link_training):
     graph = community_graph(450, 6000)
     scores = np.random.default_rng(0).random(6450)
