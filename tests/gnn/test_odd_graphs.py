@@ -59,6 +59,7 @@ def test_a_whole_run(case, gw, client, name, tmp_path):
         assert client.read(explanation["cypher"])[0]["e"]["entityId"] == scores.idxmax()
 
 
+@pytest.mark.slow
 def test_nothing_stale_is_left_when_every_event_is_dropped(gw, client, name, bank, tmp_path):
     # Enough entities that betweenness is sampled.
     idle = pd.DataFrame({"id": [f"idle {n}" for n in range(2200)]})

@@ -31,6 +31,7 @@ def test_kills_at_random_moments_lose_nothing():
     assert outcomes.total() == 3
 
 
+@pytest.mark.slow
 def test_ctrl_c_ends_with_one_message_and_running_again_is_clean(
     load, client, name, file, env_file
 ):

@@ -104,6 +104,7 @@ def test_every_suricata_record_is_loaded_or_accounted_for(cli, name, public_data
     assert file["timeRange"][1] > "2021-06-07"
 
 
+@pytest.mark.slow
 def test_threat_text_facts_are_stored_once_with_their_sentence(cli, client, name, public_data):
     files = cli("load", public_data / "cti-kaggle", "--dataset", name, "--json").json["files"]
     assert [file["records"] for file in files[::2]] == [6_812, 1_460]

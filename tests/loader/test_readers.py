@@ -152,7 +152,7 @@ def test_ids_addresses_and_absolute_times_are_stored_but_are_no_features(load, c
         ",source,target,txId,gateway,booked,created_at,zip,card,fee,channel\n"
         "0,a,b,17,10.0.0.1,2024-01-02,1704189600,01234,9007199254740993,1.0,web\n"
     ).json["files"]
-    assert report["storedOnly"] == ["txId", "gateway", "booked", "created_at"]
+    assert report["storedOnly"] == ["txId", "gateway", "booked", "created_at", "card"]
     assert report["categories"] == ["zip", "channel"]
     assert report["leftOut"] == {"column1": "it numbers the rows"}
     (event,) = graphs.events(client, name)

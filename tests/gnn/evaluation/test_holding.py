@@ -96,6 +96,7 @@ def test_a_lower_figure_on_harder_labels_is_no_reason_to_hold(accounts):
     assert verdict(nodes, published, harder) is None
 
 
+@pytest.mark.slow
 def test_a_model_of_events_that_lost_its_best_column_is_held():
     graph = community_graph(60, 6000, threat=np.zeros(60))
     amount = graph.events.columns.numbers["amount"]
