@@ -178,6 +178,20 @@ class Graphwarden:
         return verbs.label(self._database, dataset, subject, verdict, **details)
 
     @checked
+    def incident(
+        self,
+        incident_id: str,
+        status: str,
+        *,
+        dataset: str | None = None,
+        by: str | None = None,
+        note: str | None = None,
+        all_hosts: bool = False,
+    ) -> Result:
+        details = {"dataset": dataset, "by": by, "note": note}
+        return verbs.incident(self._database, incident_id, status, all_hosts=all_hosts, **details)
+
+    @checked
     def report(
         self,
         name: str,

@@ -5,6 +5,7 @@ What concerns the whole server, or is a single query, is a method of `Database`.
 for the verb that needs them.
 """
 
+import getpass
 from collections.abc import Callable
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -12,7 +13,10 @@ from typing import TYPE_CHECKING, Any
 from cypher import dataset as datasets
 from cypher.client import Row
 from cypher.errors import InputError, require_choice
+from cypher.text import query
+from gnn.anomalies.options import STATUSES
 from gnn.options import TASKS, TrainOptions
+from graphwarden.allow_lists import with_files_read
 from graphwarden.database import Database
 from graphwarden.pipeline import writing
 from loader.options import DEMOS, AttachOptions, LoadOptions
@@ -60,6 +64,7 @@ def run(
     training: TrainOptions,
 ) -> Result:
     _check_device(training.device)
+    training = with_files_read(training)
     with writing(database, dataset) as pipeline:
         return {
             "dataset": dataset,
@@ -98,7 +103,7 @@ def train(database: Database, dataset: str, task: str, options: TrainOptions) ->
         raise InputError(f"There is no task {task!r}. Choose from {', '.join(TASKS)}.")
     _check_device(options.device)
     with writing(database, dataset) as pipeline:
-        return pipeline.train([task], options)[0]
+        return pipeline.train([task], with_files_read(options))[0]
 
 
 def predict(
@@ -193,6 +198,31 @@ def _names_a_table(subject: str, verdict: str | None) -> bool:
         {*Path(subject.lower()).suffixes} & {".csv", ".tsv", ".xlsx", ".parquet", ".txt"}
     )
     return (verdict is None or is_named_so) and Path(subject).exists()
+
+
+def incident(
+    database: Database,
+    incident_id: str,
+    status: str,
+    *,
+    dataset: str | None = None,
+    by: str | None = None,
+    note: str | None = None,
+    all_hosts: bool = False,
+) -> Result:
+    """Set an incident's status. No run changes that, so this needs no lock."""
+    require_choice("--status", status, STATUSES)
+    if all_hosts and status != "dismissed":
+        raise InputError("--all-hosts goes with --status dismissed.")
+    client = database.client
+    owners = [
+        row["dataset"] for row in client.read(query("incidents/dataset"), incidentId=incident_id)
+    ]
+    if not (owners and dataset in (None, *owners)):
+        raise InputError(f"There is no incident {incident_id!r}. `report incidents` lists them.")
+    scope = {"incidentId": incident_id, "dataset": dataset or owners[0], "forAllHosts": all_hosts}
+    decision = {"status": status, "by": by or getpass.getuser(), "note": note}
+    return client.write(query("incidents/decide"), **scope, **decision)[0]
 
 
 def drop(

@@ -11,7 +11,15 @@ from loader.raw import RawTable, fold
 
 RESERVED = frozenset(
     {*ENTITY_PROPERTIES, "label", "loadedLabel", "labelSource", "time", "importId", "row"}
-    | {"names", "labelTime", "eventId", "firstLoadedAs", "eventVerdict", "wasThreatFrom"}
+    | {
+        "names",
+        "resolvedNames",
+        "labelTime",
+        "eventId",
+        "firstLoadedAs",
+        "eventVerdict",
+        "wasThreatFrom",
+    }
 )
 # A date, or an epoch time in seconds to microseconds between 2001 and 2033.
 LOOKS_LIKE_A_TIME = re.compile(r"\d{1,4}[-/.]\d\d?[-/.]\d{2,4}([ T].*)?|1\d{9}(\d{3}){0,2}(\.\d+)?")

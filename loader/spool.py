@@ -44,7 +44,7 @@ class Spool:
         self.name_logs: dict[str, BadRows] = {}
         self.skipped: list[str] = []
         self.damaged: list[str] = []
-        db.execute("CREATE TABLE names (id VARCHAR, name VARCHAR)")
+        db.execute("CREATE TABLE names (id VARCHAR, name VARCHAR, is_resolved BOOLEAN)")
 
     @property
     def dataset(self) -> Dataset:
@@ -157,7 +157,8 @@ class Spool:
         host, name = (raw.cells[raw.layout.roles[role]] for role in ("id", "name"))
         self.db.execute(
             rf"""INSERT INTO names
-            SELECT DISTINCT {host}, regexp_replace(lower({name}), '(\.|:\d+)$', '') AS usual
+            SELECT DISTINCT {host}, regexp_replace(lower({name}), '(\.|:\d+)$', '') AS usual,
+                   {raw.layout.format == "Zeek dns log"}
             FROM {raw.table} WHERE {host} NOTNULL AND usual <> {host} AND strlen(usual) < 254"""
         )
         self.db.execute(f"DROP TABLE {raw.table}")

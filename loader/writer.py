@@ -247,7 +247,9 @@ class Writer:
 def write_names(client: Client, spool: Spool) -> int:
     """Add the names to hosts that the dataset has. Doing so twice changes nothing."""
     batches = spool.db.sql(
-        f"SELECT id, list_sort(list(DISTINCT name))[:{MOST_NAMES}] AS names FROM names GROUP BY id"
+        f"""SELECT id, list_sort(list(DISTINCT name))[:{MOST_NAMES}] AS names,
+            list_sort(list(DISTINCT name) FILTER (is_resolved))[:{MOST_NAMES}] AS resolved
+        FROM names GROUP BY id"""
     ).to_arrow_reader(_batch_size(client, []))
     return sum(
         client.write(
@@ -255,6 +257,7 @@ def write_names(client: Client, spool: Spool) -> int:
             dataset=spool.dataset.name,
             keys=batch["id"].to_pylist(),
             names=batch["names"].to_pylist(),
+            resolved=batch["resolved"].to_pylist(),
             most=MOST_NAMES,
         )[0]["hosts"]
         for batch in batches

@@ -1,6 +1,6 @@
-// Draws the leading incidents that are not closed, each with up to ten of its entities.
+// Draws the leading incidents that are still to do, each with up to ten of its entities.
 // :param {dataset: 'demo', limit: 25}
-MATCH (i:Incident {dataset: $dataset}) WHERE toLower(i.status) <> 'closed'
+MATCH (i:Incident {dataset: $dataset}) WHERE NOT toLower(i.status) IN ['closed', 'dismissed']
 WITH i ORDER BY i.scope DESC, i.score DESC LIMIT $limit
 CALL (i) {
   MATCH path = (i)-[:INVOLVES]->(e)

@@ -5,7 +5,7 @@ CALL () {
   MATCH (e:Flagged {dataset: $dataset}) WHERE e.threatScore IS NOT NULL
   RETURN e ORDER BY e.dataset DESC, e.threatScore DESC LIMIT 6
   UNION
-  MATCH (i:Incident {dataset: $dataset}) WHERE i.status <> 'closed'
+  MATCH (i:Incident {dataset: $dataset}) WHERE NOT toLower(i.status) IN ['closed', 'dismissed']
   MATCH (e:Entity {dataset: $dataset, entityId: i.entityId})
   RETURN e ORDER BY i.score DESC LIMIT 6
   UNION
@@ -28,6 +28,6 @@ CALL (e) {
   RETURN collect(path) AS forecast
 }
 RETURN e AS entity, events, forecast, COLLECT {
-  MATCH (i:Incident {dataset: $dataset}) WHERE i.entityId = e.entityId AND i.status <> 'closed'
+  MATCH (i:Incident {dataset: $dataset}) WHERE i.entityId = e.entityId AND NOT toLower(i.status) IN ['closed', 'dismissed']
   MATCH path = (i)-[:INVOLVES]->(e) RETURN path LIMIT 1
 } AS incidents;

@@ -14,7 +14,7 @@ CALL (d) {
   UNION
   MATCH (:ThreatType {dataset: $dataset})<-[:CLASSIFIED_AS]-(e) RETURN e LIMIT 200
   UNION
-  MATCH (i:Incident {dataset: $dataset}) WHERE i.status <> 'closed'
+  MATCH (i:Incident {dataset: $dataset}) WHERE NOT toLower(i.status) IN ['closed', 'dismissed']
   MATCH (e:Entity {dataset: $dataset, entityId: i.entityId}) RETURN e LIMIT 200
 }
 WITH * WHERE e <> asset

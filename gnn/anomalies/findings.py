@@ -33,7 +33,7 @@ class Finding:
 
     @property
     def key(self) -> str:
-        """What continuing behaviour shares, and what closing an incident silences."""
+        """What continuing behaviour shares, and what dismissing an incident silences."""
         return f"{self.signal} {self.about}".strip()
 
 

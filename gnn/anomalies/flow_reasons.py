@@ -115,7 +115,7 @@ def _beacon(subject: _Subject) -> str:
     return (
         f"called {subject.name}{subject.on_port} {len(by_port):,} times, about every "
         f"{duration(every, subject.dated)} (±{np.median(abs(gaps / every - 1)):.0%}); "
-        "few other hosts use it"
+        "it was not in common use"
     )
 
 

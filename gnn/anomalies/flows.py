@@ -53,8 +53,25 @@ def numbers(graph: Graph, role: str) -> Array:
 
 
 def is_evidence(source: Array, target: Array, time: Array, scope: Scope) -> Array:
-    is_excused = (scope.is_allowed | scope.is_group)[source] | scope.is_allowed[target]
+    is_excused = (scope.is_allowed | scope.is_group)[source] | scope.is_allowed_target[target]
     return np.asarray(~np.isnan(time) & (source != target) & ~is_excused)
+
+
+def is_dealt_with(graph: Graph, source: Array, target: Array) -> Array:
+    """Return the events of closed incidents, so that what a pair does later is judged by itself."""
+    found, keys = np.zeros(len(source), bool), graph.entities.keys
+    if not graph.closed_pairs or graph.events.time is None:
+        return found
+    row_of, size = {key: row for row, key in enumerate(keys)}, len(keys)
+    ends = {
+        row_of[blamed] * size + row_of[partner]: until
+        for (blamed, partner), until in graph.closed_pairs.items()
+        if blamed in row_of and partner in row_of
+    }
+    pair = source.astype(np.int64) * size + target
+    rows = np.flatnonzero(np.isin(pair, list(ends)))
+    found[rows] = graph.events.time[rows] <= [ends[each] for each in pair[rows].tolist()]
+    return found
 
 
 def table(graph: Graph, scope: Scope) -> pa.Table:
@@ -74,7 +91,7 @@ def table(graph: Graph, scope: Scope) -> pa.Table:
     parts = []
     for source, target, out, back, resets in sides:
         kept = is_evidence(source, target, events.time, scope) & is_flow
-        kept &= ~np.isin(port, scope.allowed_ports)
+        kept &= ~np.isin(port, scope.allowed_ports) & ~is_dealt_with(graph, source, target)
         if graph.undirected:  # an end that sent nothing started nothing
             kept &= (out > 0) | (back == 0)
         columns = {

@@ -12,8 +12,10 @@ import numpy as np
 
 from gnn.anomalies import tuning
 from gnn.anomalies.findings import Finding, Interval, Reason
+from gnn.graph import Graph
 from gnn.support.arrays import Array
 
+CLOSED, DISMISSED = "closed", "dismissed"
 _MOST_REASONS, _MOST_INVOLVED = 5, 50
 _INVOLVED_PER_KEY = 20  # until every key has had its turn
 
@@ -26,8 +28,13 @@ class Incident:
     keys: set[str]
     id: str | None = None  # once it is stored
     status: str = "new"
+    for_all_hosts: bool = False  # of a dismissal
     score: float = 0
     findings: list[Finding] = field(default_factory=list)  # the strongest first
+
+    @property
+    def is_settled(self) -> bool:
+        return self.status in (CLOSED, DISMISSED)
 
     def add(self, finding: Finding) -> None:
         self.start, self.end = min(self.start, finding.start), max(self.end, finding.end)
@@ -68,17 +75,52 @@ class Incident:
         return int.from_bytes(hashlib.sha256(json.dumps(facts).encode()).digest()[:8], signed=True)
 
 
+class Lifetimes(NamedTuple):
+    """The times of the first and the last event that each entity has started, or NaN."""
+
+    first: Array
+    last: Array
+
+    @staticmethod
+    def of(graph: Graph) -> Lifetimes:
+        first, last = np.full((2, len(graph.entities)), np.nan)
+        if graph.events.time is not None:
+            np.fmin.at(first, graph.events.source, graph.events.time)
+            np.fmax.at(last, graph.events.source, graph.events.time)
+        return Lifetimes(first, last)
+
+    def follows(self, later: int, earlier: int) -> bool:
+        return bool(self.first[later] > self.last[earlier])
+
+
 class Triage(NamedTuple):
     chosen: list[Incident]  # the stored ones that have findings, and the new; the highest first
     over_budget: list[Incident]
     budget_for_all: int
 
 
+def unsettled(findings: list[Finding], stored: list[Incident], active: Lifetimes) -> list[Finding]:
+    """Leave out what a closed incident has dealt with, and what a dismissed one calls harmless."""
+    by_key = defaultdict(list)
+    for incident in (incident for incident in stored if incident.is_settled):
+        for key in incident.keys:
+            by_key[key].append(incident)
+
+    def settles(incident: Incident, finding: Finding) -> bool:
+        is_same_host = incident.entity == finding.entity
+        if incident.status == CLOSED:
+            return is_same_host and finding.start <= incident.end
+        # A host that appears after the dismissed one and calls its server has a new lease.
+        is_heir = finding.signal == "beacon" and active.follows(finding.entity, incident.entity)
+        return is_same_host or is_heir or (incident.for_all_hosts and finding.partner is not None)
+
+    return [found for found in findings if not any(settles(i, found) for i in by_key[found.key])]
+
+
 def grouped(findings: list[Finding], stored: list[Incident], window: float) -> list[Incident]:
     """Put each finding into its entity's incident with the same key, a near one, or a new one."""
     by_entity: dict[int, list[Incident]] = defaultdict(list)
-    # A closed incident takes in its own keys, and so silences them, but nothing else.
-    for incident in sorted(stored, key=lambda incident: incident.status != "closed"):
+    for incident in (incident for incident in stored if not incident.is_settled):
         by_entity[incident.entity].append(incident)
     findings = sorted(findings, key=lambda finding: (finding.start, finding.key, finding.end))
     for finding in findings:
@@ -87,9 +129,7 @@ def grouped(findings: list[Finding], stored: list[Incident], window: float) -> l
         near = (
             incident
             for incident in incidents
-            if incident.status != "closed"
-            and incident.start - window <= finding.end
-            and finding.start <= incident.end + window
+            if incident.start - window <= finding.end and finding.start <= incident.end + window
         )
         if not (home := next(same, None) or next(near, None)):
             incidents.append(home := Incident(finding.entity, finding.start, finding.end, set()))
@@ -135,8 +175,7 @@ def within_budget(
         if is_among_top := of_all.has_place(is_ours):
             of_all.take(is_ours)
         if incident.id is not None:
-            if incident.status != "closed":
-                chosen.append(incident)
+            chosen.append(incident)
         elif of_new.has_place(is_ours) and (is_among_top or not was_over_budget(incident)):
             of_new.take(is_ours)
             chosen.append(incident)

@@ -7,6 +7,7 @@ from cypher.errors import require_choice
 from gnn.support.options import BudgetOptions
 
 DETECTORS = ("evidence", "network", "both")
+STATUSES = ("new", "open", "closed", "dismissed")  # of an incident
 _REMEMBERED = ("budget", "detector", "window", "internal", "allow")
 
 

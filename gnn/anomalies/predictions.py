@@ -8,7 +8,7 @@ import numpy as np
 
 from cypher.ids import new_id
 from gnn.anomalies.findings import Finding, Reason
-from gnn.anomalies.incidents import Incident, Triage, grouped, within_budget
+from gnn.anomalies.incidents import Incident, Lifetimes, Triage, grouped, unsettled, within_budget
 from gnn.anomalies.scope import Scope
 from gnn.store.predictions import Lock, Predictions, Publication, Write
 from gnn.store.pulled import Pulled, StoredIncidents
@@ -46,6 +46,7 @@ class Anomalies(Predictions):
     findings: list[Finding]
     reasons: Mapping[str, Reason]  # by signal
     scope: Scope
+    lifetimes: Lifetimes
     window: float
     window_wording: str
     until: float  # the end of the history
@@ -78,7 +79,7 @@ class Anomalies(Predictions):
         self, stored: list[Incident], was_over_budget: Callable[[Incident], bool] = lambda _: False
     ) -> Triage:
         """Group the findings into incidents, and choose those that the budget allows."""
-        incidents = grouped(self.findings, stored, self.window)
+        incidents = grouped(unsettled(self.findings, stored, self.lifetimes), stored, self.window)
         return within_budget(incidents, self.scope.is_internal, self.budget, was_over_budget)
 
     def _after_last_run(self, stored: StoredIncidents, keys: Array) -> Triage:
@@ -142,7 +143,8 @@ def _incidents(stored: StoredIncidents, keys: Array) -> list[Incident]:
     row_of = {key: row for row, key in enumerate(keys)} if stored.incidents else {}
     return [
         Incident(
-            row_of[old.entity_id], old.start, old.end, set(old.signals), old.incident_id, old.status
+            *(row_of[old.entity_id], old.start, old.end, set(old.signals), old.incident_id),
+            *(old.status, bool(old.for_all_hosts)),
         )
         for old in stored.incidents
         if old.entity_id in row_of

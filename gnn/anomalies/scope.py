@@ -9,7 +9,7 @@ import numpy as np
 
 from cypher.errors import InputError
 from gnn.anomalies import tuning
-from gnn.graph import Graph
+from gnn.graph import Entities, Graph
 from gnn.support.arrays import Array
 
 _PRIVATE = ("10.0.0.0/8", "172.16.0.0/12", "192.168.0.0/16", "fc00::/7", "fe80::/10")
@@ -22,7 +22,8 @@ _DOMAIN = re.compile(r"(\*?\.)?(([\w-]+\.)+[^\W\d][\w-]*)\.?")
 class Scope:
     is_internal: Array
     is_group: Array  # multicast and broadcast, which nobody answers
-    is_allowed: Array
+    is_allowed: Array  # whatever it sends or receives
+    is_allowed_target: Array  # those too, and the addresses of the allowed domains
     allowed_ports: list[int]
     wording: str  # of what counts as internal
 
@@ -34,17 +35,35 @@ class Scope:
         domains = [found[2].lower() for item in allowed if (found := _DOMAIN.fullmatch(item))]
         networks = [i for i in allowed if not (i.isdecimal() or _DOMAIN.fullmatch(i))]
         is_allowed = addresses.within(networks, "--allow")
-        if domains:
-            names = keys if graph.entities.names is None else keys + " " + graph.entities.names
-            pattern = re.compile(rf"(^|[ .])({'|'.join(map(re.escape, domains))})( |$)", re.I)
-            is_allowed |= np.array([bool(pattern.search(text)) for text in names])
         is_group = addresses.within(list(_GROUPS))
         is_group |= np.array([bool(_GROUP_MAC.fullmatch(key)) for key in keys])
-        # Without the subnets, a .255 address that never sends is taken for a broadcast.
-        silent = np.bincount(graph.events.source, minlength=len(keys)) == 0
-        is_group |= (silent | graph.undirected) & np.array([key.endswith(".255") for key in keys])
         is_internal, wording = _internal(graph, addresses, internal)
-        return Scope(is_internal, is_group, is_allowed, ports, wording)
+        # Without the subnets, a local .255 address that never sends is taken for a broadcast.
+        silent = np.bincount(graph.events.source, minlength=len(keys)) == 0
+        is_local = is_internal | addresses.within(list(_PRIVATE))
+        ends_so = np.array([key.endswith(".255") for key in keys], bool)
+        is_group |= (silent | graph.undirected) & is_local & ends_so
+        is_allowed_target = is_allowed | _serving_only(graph.entities, domains)
+        return Scope(is_internal, is_group, is_allowed, is_allowed_target, ports, wording)
+
+
+def _serving_only(entities: Entities, domains: list[str]) -> Array:
+    """Return the hosts that DNS gave for one of these domains, and that have no other name.
+
+    A client can claim any name in HTTP or TLS, and a proxy or a content network has many.
+    """
+    found = np.zeros(len(entities), bool)
+    if not domains:
+        return found
+    is_covered = re.compile(rf"(.*\.)?({'|'.join(map(re.escape, domains))})", re.I).fullmatch
+    for row, key in enumerate(entities.keys):
+        names, resolved = _words(entities.names, row), _words(entities.resolved_names, row)
+        found[row] = bool(is_covered(key) or (resolved and all(map(is_covered, names + resolved))))
+    return found
+
+
+def _words(column: Array | None, row: int) -> list[str]:
+    return [] if column is None else str(column[row]).split()
 
 
 def _internal(graph: Graph, addresses: _Addresses, said: list[str]) -> tuple[Array, str]:

@@ -9,6 +9,7 @@ import torch
 from cypher.errors import UnsupportedTaskError
 from gnn.anomalies import evidence, flows, money, tuning
 from gnn.anomalies.findings import Detection
+from gnn.anomalies.incidents import Lifetimes
 from gnn.anomalies.model import AnomalyModel
 from gnn.anomalies.options import AnomalyOptions
 from gnn.anomalies.predictions import Anomalies
@@ -65,6 +66,7 @@ class Detected:
             findings=self.detection.findings,
             reasons=self.detection.reasons,
             scope=self.scope,
+            lifetimes=Lifetimes.of(graph),
             window=model.window,
             window_wording=duration(model.window, graph.dated) if has_times else "the whole graph",
             until=float(history_times(graph).max()) if self.windows else 0,
@@ -90,5 +92,6 @@ def _detections(
         from gnn.anomalies import network  # PyG takes seconds to import
 
         found = network.detect(model.network, graph, windows, device)
-        kept = [finding for finding in found.findings if not scope.is_allowed[finding.entity]]
-        yield replace(found, score=found.score * ~scope.is_allowed[windows.entity], findings=kept)
+        is_allowed = scope.is_allowed_target
+        kept = [finding for finding in found.findings if not is_allowed[finding.entity]]
+        yield replace(found, score=found.score * ~is_allowed[windows.entity], findings=kept)

@@ -25,6 +25,7 @@ FLOW_SIGNALS = {
 FLOW_SETTINGS = {
     "windowsPerBlock": 32,  # slow attacks are judged over a block
     "fewHosts": 3,  # a destination of more, and of over 1% of our hosts, is a shared service
+    "habitShare": 0.1,  # of the history. What a host begins later was not common before
     "sameCallSeconds": 3,  # flows that start within it are one call
     "leastBeaconGaps": 7,  # fewer are regular by chance
     "leastBeaconSeconds": 600,  # a shorter run is a retry loop

@@ -43,6 +43,8 @@ class Graph:
     uncut: Graph | None = None  # which will be scored, if this is a span of it to learn from
     label_timing: LabelTiming = field(default_factory=LabelTiming)
     identifier_nodes: Mapping[str, str] = field(default_factory=dict)  # loaded: entityId to kind
+    # The blamed entity and a partner of each closed incident, with the time at which that ended.
+    closed_pairs: Mapping[tuple[str, str], float] = field(default_factory=dict)
 
     def with_entities(self, **changes: Any) -> Graph:
         return replace(self, entities=replace(self.entities, **changes))

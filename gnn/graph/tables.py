@@ -25,6 +25,7 @@ class Entities:
     transaction_kinds: tuple[str, ...] = ()
     label_name: Categorical | None = None  # which names the type of each threat
     names: Array | None = None  # of hosts, joined by spaces
+    resolved_names: Array | None = None  # those of them that DNS answered with
     label_time: Array | None = None  # when each label became known, or NaN
     score: Array | None = None  # as published, or NaN, also where it is kept out of the queue
     is_flagged: Array | None = None  # as published

@@ -70,8 +70,9 @@ def _entities(
     is_queued = f"{selection.ours('unflaggedBecause')} IS NULL"
     selection.number("score", f"CASE WHEN {is_queued} THEN {selection.ours('threatScore')} END")
     selection.number("flagged", f"toInteger(e:{quote(dataset.prefix + 'Flagged')})")
-    names = "null" if dataset.attached else "reduce(text = '', name IN e.names | text + ' ' + name)"
-    selection.text("names", names)
+    for key in ("names", "resolvedNames"):
+        joined = f"reduce(text = '', name IN e.{key} | text + ' ' + name)"
+        selection.text(key, "null" if dataset.attached else joined)
     selection.features(columns)
     selection.identifiers(dataset.entity_columns if wanted.columns else [])
     if dataset.transaction_kinds:
@@ -102,6 +103,7 @@ def _entities(
         label=label.astype(np.int64),
         label_name=label_name,
         names=table["names"].to_numpy(),
+        resolved_names=table["resolvedNames"].to_numpy(),
         score=table["score"].to_numpy(),
         is_flagged=table["flagged"].to_numpy() > 0,
         label_time=label_time,

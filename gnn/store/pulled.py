@@ -60,6 +60,7 @@ class StoredIncident(Record):
     entity_id: str
     signals: list[str]
     status: str
+    for_all_hosts: bool | None = None  # of a dismissal
     start: float
     end: float
 
@@ -70,3 +71,12 @@ class StoredIncidents(Record):
     # Older runs stored these in place of `over_budget`.
     seen_until: float | None
     has_changed: bool
+
+    def closed_pairs(self) -> dict[tuple[str, str], float]:
+        """Return `Graph.closed_pairs`. A signal's partner follows its name."""
+        closed = (each for each in self.incidents if each.status == "closed")
+        return {
+            (incident.entity_id, signal.partition(" ")[2]): incident.end
+            for incident in sorted(closed, key=lambda incident: incident.end)
+            for signal in incident.signals
+        }

@@ -49,6 +49,9 @@ class Store:
             arrivals=scoring,
         )
         pulled = self.pull(wanted)
+        if "anomalies" in tasks:
+            closed = self.incidents().closed_pairs()
+            pulled = replace(pulled, graph=replace(pulled.graph, closed_pairs=closed))
         if self.dataset.transaction_kinds:
             return pulled
         label = pulled.graph.events.label

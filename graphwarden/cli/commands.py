@@ -103,6 +103,13 @@ def label(arguments: Namespace) -> Outcome:
     return result, data_summaries.label(result)
 
 
+def incident(arguments: Namespace) -> Outcome:
+    details = {name: getattr(arguments, name) for name in ("dataset", "by", "note", "all_hosts")}
+    with _database(arguments) as database:
+        result = verbs.incident(database, arguments.incident_id, arguments.status, **details)
+    return result, ["The incident {incidentId} of {entityId} is {status}.".format(**result)]
+
+
 def report(arguments: Namespace) -> Outcome:
     arguments.json |= arguments.format == "json"
     if arguments.name and arguments.html:

@@ -5,7 +5,7 @@ from pathlib import Path
 from typing import Any
 
 from cypher.roles import MAIN_ROLES
-from gnn.anomalies.options import DETECTORS
+from gnn.anomalies.options import DETECTORS, STATUSES
 from gnn.events.options import SPLITS
 from gnn.options import TrainOptions
 from loader.options import DATE_ORDERS, DECIMAL_MARKS, DEMOS
@@ -95,6 +95,7 @@ def build() -> ArgumentParser:
     serve.add_argument("--token-file", type=Path, metavar="FILE", help="or set GRAPHWARDEN_TOKEN")
 
     _add_labelling(_command(commands, "label", "record a verdict, or a table of them"))
+    _add_triage(_command(commands, "incident", "open, close or dismiss an incident"))
     _add_reporting(_command(commands, "report", "run a report, list them, or write an HTML page"))
     export = _command(commands, "export", "write files for Browser, Bloom and cypher-shell")
     export.add_argument("folder", type=Path, metavar="FOLDER")
@@ -181,6 +182,18 @@ def _add_labelling(parser: ArgumentParser) -> None:
     parser.add_argument("--by", metavar="NAME", help="who decided (default: your login name)")
     parser.add_argument("--note", metavar="TEXT", help="why")
     parser.add_argument("--encoding", metavar="NAME", help="of the file (default: UTF-8)")
+
+
+def _add_triage(parser: ArgumentParser) -> None:
+    parser.add_argument("incident_id", metavar="ID", help="an incidentId")
+    meaning = "closed: dealt with, so a return is new; dismissed: a false alarm, which stays quiet"
+    parser.add_argument("--status", required=True, choices=STATUSES, help=meaning)
+    parser.add_argument("--dataset", metavar="NAME")
+    parser.add_argument(
+        "--all-hosts", action="store_true", help="dismiss its destinations for every host"
+    )
+    parser.add_argument("--by", metavar="NAME", help="who decided (default: your login name)")
+    parser.add_argument("--note", metavar="TEXT", help="why")
 
 
 def _add_reporting(parser: ArgumentParser) -> None:
@@ -336,7 +349,9 @@ def _add_detection(parser: ArgumentParser) -> None:
     )
     group.add_argument("--window", metavar="W", help="5m, 1h or steps (default: from the data)")
     group.add_argument("--internal", nargs="*", metavar="CIDR", help="your own networks")
-    group.add_argument("--allow", nargs="*", metavar="ITEM", help="networks, domains and ports")
+    group.add_argument(
+        "--allow", nargs="*", metavar="ITEM", help="networks, domains, ports, and files of them"
+    )
 
 
 def _add_forecast(parser: ArgumentParser) -> None:

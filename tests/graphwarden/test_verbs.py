@@ -32,6 +32,7 @@ SPELLED = {"files": "events", "id": "entity", "param": "parameters"}
             for verb in ("features", "predict", "drop", "imports", "runs")
         ),
         *((f"{verb} x --dataset d", []) for verb in ("explain", "label", "export")),
+        ("incident x --status open", []),
         ("query x", []),
         ("db migrate", []),
     ],

@@ -1,7 +1,8 @@
 RETURN COLLECT {
   MATCH (i:Incident {dataset: $dataset}) WHERE i.signals IS NOT NULL
   RETURN i {
-    .incidentId, .entityId, .signals, status: toLower(trim(coalesce(toString(i.status), 'open'))),
+    .incidentId, .entityId, .signals, .forAllHosts,
+    status: toLower(trim(coalesce(toString(i.status), 'open'))),
     start: CASE WHEN i.start IS :: ZONED DATETIME THEN i.start.epochMillis / 1e3 ELSE i.start END,
     end: CASE WHEN i.end IS :: ZONED DATETIME THEN i.end.epochMillis / 1e3 ELSE i.end END
   } ORDER BY i.start, i.incidentId

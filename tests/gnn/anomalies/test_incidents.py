@@ -54,18 +54,50 @@ def test_thirty_nights(load, cli, client, name):
         assert (result["window"], result["internal"]) == ("1 hour", "10.0.0.0/24")
         new += [day] * result["newIncidents"]
         if day == 7:
-            client.write(SET_STATUS, id=incidents()[1]["incidentId"], status="closed")
+            client.write(SET_STATUS, id=incidents()[1]["incidentId"], status="dismissed")
     assert new == [5, 20]
     assert incidents()[0]["incidentId"] == first["incidentId"]
     assert [(i["status"], i["signals"], i["start"], i["end"]) for i in incidents()] == [
         ("open", ["beacon 192.0.2.1"], 0, 29),
-        ("closed", ["beacon 192.0.2.2"], 5, 7),
+        ("dismissed", ["beacon 192.0.2.2"], 5, 7),
         ("new", ["beacon 192.0.2.3"], 20, 20),
     ]
     scores = {key: e["anomalyScore"] for key, e in graphs.entities(client, name).items()}
     assert set(sorted(scores, key=scores.get)[-2:]) == {"10.0.0.1", "10.0.0.2"}
     cli("drop", "--dataset", name, "--yes")
     assert graphs.everything(client, name) == {}
+
+
+def test_a_closed_incident_may_return_and_a_dismissed_one_stays_quiet(
+    load, cli, client, name, file
+):
+    def day(number, *beacons):
+        calls = number * 86_400 + 9000 + np.random.default_rng(0).uniform(45, 75, 30).cumsum()
+        parts = (
+            flows(f"10.0.0.{host}", f"192.0.2.{server}", calls, 443) for host, server in beacons
+        )
+        load(pd.concat([office_day(number), *parts]).to_csv(index=False), filename=f"{number}.csv")
+
+    def incidents():
+        return [row["i"] for row in client.read(INCIDENTS, name=name)]
+
+    day(0, (1, 1), (2, 2), (51, 3), (4, 4), (9, 9))
+    training = ("train", "anomalies", "--dataset", name, "--allow")
+    assert "cannot be read" in cli(*training, "missing.txt").refusal
+    assert cli(*training, file("# backups\n192.0.2.9\n", "allowed.txt")).code == 0
+    ids = {each["entityId"]: each["incidentId"] for each in incidents()}
+    for host, *decision in (
+        *[(1, "closed"), (2, "dismissed"), (51, "dismissed")],
+        (4, "dismissed", "--all-hosts"),
+    ):
+        assert cli("incident", ids.pop(f"10.0.0.{host}"), "--status", *decision).code == 0
+    assert not ids and predicted(cli, name)["newIncidents"] == 0
+
+    day(1, (1, 1), (2, 2), (5, 2), (61, 3), (6, 4), (9, 9))  # .51 has the new lease .61
+    predicted(cli, name)
+    new = [(each["entityId"], each["start"]) for each in incidents() if each["status"] == "new"]
+    assert new == [("10.0.0.1", 1), ("10.0.0.5", 1)]
+    assert len(cli("report", "incidents", "--dataset", name, "--json").json) == 2
 
 
 def failing(source, day, count, target="192.0.2.9"):

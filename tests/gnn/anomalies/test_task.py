@@ -38,7 +38,9 @@ def as_graph(rows, names=None):
         {name: Categorical(own, tuple(values)) for name, (own, values) in categories.items()},
     )
     named = np.array([(names or {}).get(key, "") for key in keys], object)
-    entities = Entities(np.array(keys, object), np.full(len(keys), -1), names=named)
+    entities = Entities(
+        np.array(keys, object), np.full(len(keys), -1), names=named, resolved_names=named
+    )
     time = rows.ts.to_numpy(float)
     events = Events(*codes.reshape(2, -1), time, time, columns)
     return Graph(entities, events, dated=True, roles=ZEEK_ROLES)
@@ -118,6 +120,38 @@ def test_the_allow_list_takes_networks_domains_and_ports(item):
     )
     assert "a.example.com (192.0.2.9)" in found(graph, allow=["ample.com", "443"])[0][1]
     assert found(graph, allow=[item]) == []
+
+
+@pytest.mark.parametrize(
+    ("names", "resolved"), [(" example.com", ""), (" bad.example example.com", " example.com")]
+)
+def test_a_domain_allows_no_host_that_only_claims_it_or_serves_others_too(names, resolved):
+    graph = in_office(flows(HOST, "192.0.2.9", JITTERED, 8443), names={"192.0.2.9": names})
+    graph = graph.with_entities(resolved_names=np.where(graph.entities.names != "", resolved, ""))
+    assert [entity for entity, *_ in found(graph, allow=["example.com"])] == [HOST]
+
+
+def test_an_allowed_domain_excuses_nothing_that_its_host_sends():
+    graph = in_office(flows(HOST, "192.0.2.9", JITTERED, 8443), names={HOST: " pc.example.com"})
+    assert len(found(graph, allow=["example.com"])) == 1
+
+
+def test_an_outbreak_is_no_common_service():
+    hosts = [f"10.0.0.{n}" for n in range(1, 7)]
+    graph = in_office(*(flows(host, "192.0.2.9", JITTERED, 443) for host in hosts))
+    assert sorted(entity for entity, *_ in found(graph)) == hosts
+
+
+def test_a_public_address_that_ends_in_255_is_no_broadcast():
+    calls = (flows(HOST, target, JITTERED, 8443) for target in ("192.0.2.255", "10.0.0.255"))
+    ((_, reason),) = found(in_office(*calls))
+    assert "192.0.2.255" in reason
+
+
+def test_a_small_network_has_beacons_on_web_ports_too():
+    browsing = office_day(0).query("`id.orig_h` in ['10.0.0.1', '10.0.0.2']")
+    graph = as_graph(pd.concat([browsing, *[flows(HOST, "192.0.2.9", JITTERED, 443)] * 3]))
+    assert [entity for entity, *_ in found(graph)] == [HOST]
 
 
 def test_what_counts_as_internal():

@@ -1,0 +1,6 @@
+MATCH (i:Incident {incidentId: $incidentId}) WHERE i.signals IS NOT NULL AND i.dataset = $dataset
+WITH i, i.status AS previous
+SET i.status = $status, i.statusBy = $by, i.statusAt = datetime(), i.note = coalesce($note, i.note),
+    i.forAllHosts = CASE WHEN $forAllHosts THEN true END
+RETURN i.dataset AS dataset, i.incidentId AS incidentId, i.entityId AS entityId, previous,
+       i.status AS status, i.signals AS signals
