@@ -149,14 +149,15 @@ def test_a_first_row_that_could_be_either_is_asked_about(load):
 
 def test_ids_addresses_and_absolute_times_are_stored_but_are_no_features(load, client, name):
     (report,) = load(
-        ",source,target,txId,gateway,booked,created_at,zip,card,fee,channel\n"
-        "0,a,b,17,10.0.0.1,2024-01-02,1704189600,01234,9007199254740993,1.0,web\n"
+        ",source,target,txId,gateway,booked,created_at,zip,card,units,fee,channel\n"
+        "0,a,b,17,10.0.0.1,2024-01-02,1704189600,01234,4111111111111111,9007199254740993,1.0,web\n"
     ).json["files"]
     assert report["storedOnly"] == ["txId", "gateway", "booked", "created_at", "card"]
     assert report["categories"] == ["zip", "channel"]
     assert report["leftOut"] == {"column1": "it numbers the rows"}
     (event,) = graphs.events(client, name)
-    assert (event["zip"], event["card"], event["fee"]) == ("01234", 9007199254740993, 1)
+    assert (event["zip"], event["card"]) == ("01234", "4111111111111111")
+    assert (event["units"], event["fee"]) == (9007199254740993, 1)
 
 
 ZEEK = (
