@@ -58,7 +58,9 @@ def new_links(bench: Workbench, name: str, seeds: list[int]) -> None:
     found = []
     for seed in seeds:
         start = time.perf_counter()
-        bench.graphwarden("train", "links", "--dataset", name, "--limit", 0, "--seed", seed)
+        bench.graphwarden(
+            "train", "links", "--dataset", name, "--limit", 0, "--min-score", 0, "--seed", seed
+        )
         times.append(time.perf_counter() - start)
         found.append(recall(client.read(PUBLISHED, name=name)))
     print(f"{name}: recall@10 {spread(found)}; the command takes {np.median(times):.0f} s")

@@ -85,6 +85,7 @@ class Dataset:
     key_columns: list[str] = field(default_factory=list)  # which have given events their eventId
     end_kinds: list[str] = field(default_factory=list)  # of source and target, where named
     column_kinds: dict[str, str] = field(default_factory=dict)  # by the ends' folded columns
+    has_context: bool = False  # logs of names, logons or leases
     may_have_float_ids: bool = False  # such as 1002.0, which earlier versions kept
     event_columns: list[Column] = field(default_factory=list)
     entity_columns: list[Column] = field(default_factory=list)

@@ -45,7 +45,8 @@ class Saved:
     @staticmethod
     def of(run: Run) -> Saved:
         # A span of time was for learning. Predictions are for the graph as it is now.
-        options = json.loads(run.options) | {"since": None, "until": None, "publish": True}
+        options = {"min_score": 0} | json.loads(run.options)  # which older runs lack
+        options |= {"since": None, "until": None, "publish": True}
         return Saved(run, StoredModel.from_bytes(run.model), TrainOptions(**options))
 
 
@@ -78,7 +79,9 @@ class Workflow:
             objection = task.reason_to_hold(report, self._rival(task, self._in_use(name), options))
         processes = distributed.processes()
         distributed.dismiss()
-        predictions = self._score(task, model)  # even if held, for the drift of `predict --run`
+        predictions = self._score(
+            name, task, model
+        )  # even if held: `predict --run` needs its drift
 
         stored = StoredModel(name, inputs_of(self._dataset, name), model.to_json())
         run = self._new_run(run_id, stored, report, options, started, str(task.device))
@@ -99,7 +102,7 @@ class Workflow:
         """Score the graph with a saved model, measure drift, and publish."""
         task = create_task(saved.run.task, saved.options)
         log.info("Scoring %s on %s ...", saved.run.task, task.device)
-        predictions = self._score(task, saved.model.parse(task.model_type))
+        predictions = self._score(saved.run.task, task, saved.model.parse(task.model_type))
         is_foreign = saved.run.dataset != self._dataset.name
         run = self._copy_of(saved.run) if is_foreign else saved.run
         run = run.replace(options=json.dumps(asdict(saved.options)))
@@ -114,9 +117,12 @@ class Workflow:
         graph = self._within_span(self._pulled.graph, options)
         return *train(task, graph), Reference.of(graph)
 
-    def _score(self, task: AnyTask, model: Record) -> Predictions:
+    def _score(self, name: str, task: AnyTask, model: Record) -> Predictions:
         self._release_memory()
-        return task.score(model, self._pulled.graph)
+        graph = self._pulled.graph
+        if name == "links":  # after the incidents, which a run publishes first
+            graph = replace(graph, suspects=self._store.suspects())
+        return task.score(model, graph)
 
     def _publish(
         self, store: Store, predictions: Predictions, run: Run, stored: Run | None = None

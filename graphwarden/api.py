@@ -112,6 +112,21 @@ class Graphwarden:
             return verbs.run(self._database, dataset, files, tables, loading, training)
 
     @checked
+    def intel(
+        self,
+        files: Tables = None,
+        *,
+        dataset: str,
+        forget: str | None = None,
+        encoding: str | None = None,
+    ) -> Result:
+        tables = files if isinstance(files, list) else [files]
+        if any(isinstance(table, pd.DataFrame) for table in tables):
+            raise InputError("intel() reads files, whose names become the incidents' sources.")
+        with _as_files(files) as (paths,):
+            return verbs.intel(self._database, dataset, paths, forget, encoding)
+
+    @checked
     def attach(
         self, dataset: str | None = None, *, dry_run: bool = False, **options: Any
     ) -> Result:
@@ -187,8 +202,9 @@ class Graphwarden:
         by: str | None = None,
         note: str | None = None,
         all_hosts: bool = False,
+        until: object = None,
     ) -> Result:
-        details = {"dataset": dataset, "by": by, "note": note}
+        details = {"dataset": dataset, "by": by, "note": note, "until": _text(until)}
         return verbs.incident(self._database, incident_id, status, all_hosts=all_hosts, **details)
 
     @checked

@@ -60,8 +60,13 @@ def explain(client: Client, dataset: Dataset, key: str, target: str | None) -> J
     follow_keys_for_reading(client, dataset, [key] if target is None else [key, target])
     key, store = entity_id(client, dataset, key), Store(client, dataset)
     if target is None:
-        _run_of(store, "nodes")
-        return of_entity(read_live(client, dataset, ("nodes",), Spare(1, 0))[0], key)
+        by_incidents, runs = _by_incidents(client, dataset, key), store.runs_in_use()
+        if "nodes" in runs and not by_incidents["isContext"]:
+            by_model = of_entity(read_live(client, dataset, ("nodes",), Spare(1, 0))[0], key)
+            return by_model | {"incidents": by_incidents["incidents"]}
+        if not (by_incidents["incidents"] or "anomalies" in runs):
+            _run_of(store, "nodes")
+        return by_incidents
     target = entity_id(client, dataset, target)
     found = _of_link(store, key, target) or _of_highest_event(store, key, target)
     return _with_query(dataset, {"source": key, "target": target} | found, [key, target])
@@ -100,6 +105,15 @@ def of_entity(live: Live, key: str) -> Json:
     if live.scorer_of(row) is None:
         raise InputError(f"{key!r} is of a kind that is not scored. Attach with --score KIND.")
     return _with_query(dataset, {"explains": "entity"} | live.explain(row).to_json(), [key])
+
+
+def _by_incidents(client: Client, dataset: Dataset, key: str) -> Json:
+    """What the incidents say of an entity, which needs no labels."""
+    scope = {"dataset": dataset.name, "entityId": key}
+    for found in client.read(query("explain/incidents", dataset.prefix), **scope):
+        drawing = inlined(query("explain/incident_graph", dataset.prefix), scope)
+        return scope | {"explains": "incidents", "cypher": drawing} | found
+    raise no_entity(dataset, key)
 
 
 def _of_link(store: Store, source: str, target: str) -> Json | None:

@@ -22,12 +22,15 @@ from gnn.options import TASKS, TrainOptions
 from graphwarden.database import Database
 from graphwarden.grading import grade
 from loader import event_labels, removal
+from loader.intel import indicators
+from loader.intel.matching import match
 from loader.options import LoadOptions
 
 if TYPE_CHECKING:
     from gnn.outcome import Outcome
     from gnn.store.store import Store
     from gnn.workflow import Workflow
+    from loader.intel.feeds import Feed
     from loader.verdicts import Verdict
 
 log = logging.getLogger("graphwarden")
@@ -55,7 +58,18 @@ class Pipeline:
         loaded = load(self.client, self.name, files, nodes, options, simulated=simulated)
         if loaded["events"] or loaded["updated"]:
             loaded["forecast"] = grade(self.client, datasets.require(self.client, self.name))
+        if earlier and (matches := match(self.client, datasets.require(self.client, self.name))):
+            loaded["intel"] = matches
         return loaded
+
+    def intel(self, feeds: list[Feed], forget: str | None) -> dict[str, Any]:
+        dataset = datasets.require(self.client, self.name)
+        if dataset.attached:
+            raise InputError(f"Dataset {self.name!r} is attached, and `intel` needs loaded logs.")
+        forgotten = 0 if forget is None else indicators.forget(self.client, dataset, forget)
+        added = indicators.add(self.client, dataset, feeds)
+        matches = match(self.client, dataset) or {"newIncidents": 0, "earlierIncidents": 0}
+        return {"dataset": self.name, "feeds": added, "forgotten": forgotten, "top": []} | matches
 
     def features(
         self, algorithms: list[str] | None = None, concurrency: int | None = None
@@ -167,6 +181,8 @@ class Pipeline:
         store, has_span = self._store(self.name), bool(training and training.has_span)
         with _importing(tasks[0]):
             self._follow_labels(store.dataset)
+            if "anomalies" in tasks:  # for what the service has added
+                match(self.client, store.dataset)
             workflow = Workflow(
                 store,
                 store.pull_for(tasks, has_gds=has_gds, has_span=has_span, scoring=not training),

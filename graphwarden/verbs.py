@@ -13,6 +13,8 @@ from typing import TYPE_CHECKING, Any
 from cypher import dataset as datasets
 from cypher.client import Row
 from cypher.errors import InputError, require_choice
+from cypher.moments import moment
+from cypher.temporary import temporary_folder
 from cypher.text import query
 from gnn.anomalies.options import STATUSES
 from gnn.options import TASKS, TrainOptions
@@ -72,6 +74,21 @@ def run(
             "tasks": pipeline.train_all(training),
             "server": database.landing(dataset),
         }
+
+
+def intel(
+    database: Database, dataset: str, files: list[Path], forget: str | None, encoding: str | None
+) -> Result:
+    """Store the files' indicators, and match all of the dataset's against its traffic."""
+    from loader import sources
+    from loader.intel import feeds
+
+    datasets.require(database.client, dataset)
+    with temporary_folder() as folder:
+        found = [source for path in files for source in sources.expand(path, folder)]
+        read = [feeds.read(source, encoding) for source in found]
+    with writing(database, dataset) as pipeline:
+        return pipeline.intel(read, forget)
 
 
 def attach(
@@ -209,11 +226,12 @@ def incident(
     by: str | None = None,
     note: str | None = None,
     all_hosts: bool = False,
+    until: str | None = None,
 ) -> Result:
     """Set an incident's status. No run changes that, so this needs no lock."""
     require_choice("--status", status, STATUSES)
-    if all_hosts and status != "dismissed":
-        raise InputError("--all-hosts goes with --status dismissed.")
+    if (all_hosts or until is not None) and status != "dismissed":
+        raise InputError("--all-hosts and --until go with --status dismissed.")
     client = database.client
     owners = [
         row["dataset"] for row in client.read(query("incidents/dataset"), incidentId=incident_id)
@@ -221,7 +239,10 @@ def incident(
     if not (owners and dataset in (None, *owners)):
         raise InputError(f"There is no incident {incident_id!r}. `report incidents` lists them.")
     scope = {"incidentId": incident_id, "dataset": dataset or owners[0], "forAllHosts": all_hosts}
-    decision = {"status": status, "by": by or getpass.getuser(), "note": note}
+    decision: Row = {"status": status, "by": by or getpass.getuser(), "note": note}
+    current = datasets.require(client, dataset or owners[0])
+    decision["until"] = None if until is None else moment(current, "--until", until)
+    decision["dated"] = current.is_dated
     return client.write(query("incidents/decide"), **scope, **decision)[0]
 
 

@@ -19,6 +19,7 @@ RESERVED = frozenset(
         "firstLoadedAs",
         "eventVerdict",
         "wasThreatFrom",
+        "recordHash",
     }
 )
 # A date, or an epoch time in seconds to microseconds between 2001 and 2033.

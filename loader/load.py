@@ -9,10 +9,12 @@ from typing import Any
 
 from cypher import dataset as datasets
 from cypher.client import Client
+from cypher.context import QUERIED, REQUESTED
 from cypher.dataset import Dataset
 from cypher.errors import InputError
 from cypher.text import query
 from loader import identifiers
+from loader.context.records import ContextLog
 from loader.imports import Import
 from loader.options import LoadOptions
 from loader.spool import Spool, spooled
@@ -40,8 +42,6 @@ def load(
     earlier = client.read(query("load/imports"), dataset=name) if dataset.revision else []
     earlier = [record for record in earlier if record["status"] == "complete"]
     with spooled(dataset, files, nodes, options, earlier) as spool:
-        from loader.writer import write_names
-
         entities: dict[str, Any] = {"entities": 0, "newEntities": None if dry_run else 0}
         if spool.imports:
             entities |= _import(client, spool, dry_run)
@@ -49,16 +49,20 @@ def load(
             if spool.has_new_identifier:
                 identifiers.follow_columns(client, spool.dataset, earlier[-1]["importId"])
             client.write_together([spool.dataset.save()])
-        if spool.name_logs and not dry_run:
-            entities["namedHosts"] = write_names(client, spool)
+        if spool.context_logs:
+            entities = _import_context(client, spool, entities, dry_run)
     events = [file for file in spool.files if file.holds == "events"]
-    bad_rows = {file.staged.name: file.checked.bad_rows for file in events} | spool.name_logs
+    bad_rows = {file.staged.name: file.checked.bad_rows for file in events}
+    bad_rows |= {log.staged.name: log.bad_rows for log in spool.context_logs if log.bad_rows.count}
     return {
         "dataset": name,
         "simulated": simulated,
         "dryRun": dry_run,
         "files": [_describe(spool.dataset, file) for file in spool.files],
-        "nameLogs": list(spool.name_logs),
+        "contextLogs": [_describe_context(log) for log in spool.context_logs],
+        "nameLogs": [
+            log.staged.name for log in spool.context_logs if log.stored_as in (QUERIED, REQUESTED)
+        ],
         "roles": spool.dataset.roles,
         "identifiers": spool.dataset.identifiers,
         "suggestedIdentifiers": _suggested_identifiers(spool),
@@ -112,6 +116,20 @@ def _import(client: Client, spool: Spool, dry_run: bool) -> dict[str, int]:
     return counts
 
 
+def _import_context(
+    client: Client, spool: Spool, entities: dict[str, Any], dry_run: bool
+) -> dict[str, Any]:
+    """Write the new names, logons and leases. Return the counts of entities, with theirs."""
+    from loader.context.writer import ContextWriter
+
+    writer = ContextWriter(client, spool.db, spool.dataset, spool.context_logs)
+    writer.compare()
+    if dry_run:
+        return entities
+    new_entities = entities["newEntities"] + writer.write(spool.earlier)
+    return entities | {"newEntities": new_entities, "namedHosts": writer.name_hosts()}
+
+
 def _destination(client: Client, name: str, simulated: bool) -> Dataset:
     dataset = datasets.find(client, name)
     if dataset is None:
@@ -126,6 +144,17 @@ def _destination(client: Client, name: str, simulated: bool) -> Dataset:
             "Use another name, or drop it first."
         )
     return dataset
+
+
+def _describe_context(log: ContextLog) -> dict[str, Any]:
+    return {
+        "file": log.staged.name,
+        "format": log.format,
+        "storedAs": log.stored_as,
+        "new": log.new,
+        "rowsAlreadyLoaded": log.rows - log.new,
+        "rowsLeftOut": log.dropped,
+    }
 
 
 def _describe(dataset: Dataset, file: Import) -> dict[str, Any]:

@@ -10,7 +10,7 @@ from duckdb import DuckDBPyConnection
 
 from cypher.errors import InputError, NothingToLoadError
 
-Holds = Literal["events", "entities", "names"]
+Holds = Literal["events", "entities", "context"]
 
 _SHOWN_CHARACTERS, _SHOWN_ROWS = 60, 5
 # A sensor's log may have this share of bad lines, or this many, but never more bad than good.

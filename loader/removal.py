@@ -25,6 +25,8 @@ def drop(client: Client, name: str) -> dict[str, int]:
     everything: dict[str, Any] = {"dataset": name, "importIds": None, "abandoned": []}
     client.run_once(query("take_back/forget"), everything, write=True)
     client.run_once(query("remove/receipts"), {"dataset": name, "before": None}, write=True)
+    if not dataset.attached:
+        client.run_once(query("intel/forget"), {"dataset": name, "source": None}, write=True)
     client.write(query("remove/records"), dataset=name)
     return removed
 
@@ -52,7 +54,10 @@ def expire(client: Client, dataset: Dataset, before: float) -> int:
     from loader.identity import index, journal
 
     scope = {"dataset": dataset.name, "before": before, "dated": dataset.is_dated}
-    deleted = _remove_relationships(client, "remove/expired_ids", scope, counted=True)[1]
+    of_events = scope | {"context": False}
+    deleted = _remove_relationships(client, "remove/expired_ids", of_events, counted=True)[1]
+    if dataset.has_context:
+        _remove_relationships(client, "remove/expired_ids", scope | {"context": True})
     if dataset.is_dated:
         client.run_once(query("remove/receipts"), scope, write=True)
     if dataset.identifiers:

@@ -16,11 +16,12 @@ from cypher.ids import new_id
 from cypher.scratch import scratch
 from loader import sources
 from loader.checking import Checker
+from loader.context import records
 from loader.formats import reading
 from loader.identity.kinds import Kinds
 from loader.imports import Import
 from loader.options import LoadOptions
-from loader.raw import BadRows, Holds, RawTable, find_column, literal
+from loader.raw import Holds, RawTable, find_column, literal
 from loader.sources import Source
 from loader.staging import StagedFile, stage
 
@@ -41,10 +42,10 @@ class Spool:
         self._numbers = count()
         self._postponed: list[tuple[Source, StagedFile, RawTable]] = []
         self.files: list[Import] = []
-        self.name_logs: dict[str, BadRows] = {}
+        self.context_logs: list[records.ContextLog] = []
         self.skipped: list[str] = []
         self.damaged: list[str] = []
-        db.execute("CREATE TABLE names (id VARCHAR, name VARCHAR, is_resolved BOOLEAN)")
+        records.create_table(db)
 
     @property
     def dataset(self) -> Dataset:
@@ -77,7 +78,7 @@ class Spool:
             with self._passing_over(source):
                 self._require_known_entity(raw)
                 self._add_table(staged, raw, is_alone=False)
-        if (files or nodes) and not (self.files or self.name_logs):
+        if (files or nodes) and not (self.files or self.context_logs):
             raise InputError("\n".join((self.damaged or self.skipped)[:10]))
         for file in self.imports:
             if file.loaded_rows:
@@ -85,6 +86,12 @@ class Spool:
         kinds = Kinds(self.db, self.dataset, self._checker.said, self._earlier_files)
         kinds.assign([file.checked for file in self.imports])
         self._checker.finish(self._event_tables())
+        dataset = self.dataset
+        if self.context_logs and dataset.event_types and dataset.time_kind != "datetime":
+            raise InputError(
+                f"{self.context_logs[0].staged.name}: has dates, and the events of dataset "
+                f"{dataset.name!r} have none. Load it into another dataset."
+            )
 
     def _add_in_turn(self, found: list[Source], holds: Holds) -> None:
         """A folder's lists of threats come last, as they label the events of its other files."""
@@ -128,8 +135,8 @@ class Spool:
             if not tables:
                 raise NothingToLoadError(f"{source.name}: holds no entities.")
             for raw in tables:
-                if raw.layout.holds == "names":
-                    self._add_names(raw)
+                if raw.layout.holds == "context":
+                    self._add_context(staged, raw, is_alone=len(tables) == 1)
                 elif is_unnamed and raw.layout.holds == "entities" and raw.layout.is_plain:
                     self._postponed.append((source, staged, raw))
                 else:
@@ -153,16 +160,13 @@ class Spool:
                 "with --nodes."
             )
 
-    def _add_names(self, raw: RawTable) -> None:
-        host, name = (raw.cells[raw.layout.roles[role]] for role in ("id", "name"))
-        self.db.execute(
-            rf"""INSERT INTO names
-            SELECT DISTINCT {host}, regexp_replace(lower({name}), '(\.|:\d+)$', '') AS usual,
-                   {raw.layout.format == "Zeek dns log"}
-            FROM {raw.table} WHERE {host} NOTNULL AND usual <> {host} AND strlen(usual) < 254"""
-        )
-        self.db.execute(f"DROP TABLE {raw.table}")
-        self.name_logs[raw.file] = raw.bad_rows
+    def _add_context(self, staged: StagedFile, raw: RawTable, *, is_alone: bool) -> None:
+        """A log with nothing to store is passed over, even if it was named, and its file is not."""
+        try:
+            self.context_logs.append(records.add(raw, staged, self._checker.options))
+        except NothingToLoadError as error:
+            if is_alone:
+                raise OtherLogError(str(error)) from error
 
     def _add_table(self, staged: StagedFile, raw: RawTable, *, is_alone: bool) -> None:
         checked = self._checker.check(raw)

@@ -13,7 +13,7 @@ from tempfile import gettempdir
 from xopen import xopen
 
 from cypher.errors import NO_ROOM, GraphwardenError, InputError, NothingToLoadError
-from loader.formats import binary
+from loader.formats import binary, windows_events
 from loader.options import LoadOptions
 from loader.sources import Source
 
@@ -22,7 +22,7 @@ _HEAD_LINES = 200
 # JSON that is not one object on each line: an array, an indented object, or one around records.
 _DOCUMENT = re.compile(r'\s*(\[\s*[{\]]|\{\s*\n|\{\s*"(records|took)"\s*:\s*[\[\d])')
 _DATA_SUFFIXES = {".csv", ".tsv", ".log", ".json", ".jsonl", ".ndjson", ".parquet", ".binetflow"}
-_DATA_SUFFIXES |= {".gz", ".bz2", ".xz", ".zst"}
+_DATA_SUFFIXES |= {".evtx", ".gz", ".bz2", ".xz", ".zst"}
 _BUNDLE = re.compile(r'\s*\{(?=.*"objects"\s*:)(?=\s*"objects"|.*"bundle(--|"))', re.DOTALL)
 
 
@@ -34,7 +34,7 @@ class StagedFile:
     sha256: str
     head: list[str]
     open_line: str  # a last line without a line end, which its writer may not have finished
-    is_document: bool  # JSON whose lines may have any length
+    is_document: bool  # JSON or XML whose lines may have any length
     is_bundle: bool  # such a document in STIX
     open_hash: str | None  # of the content without the line end that was added to that line
     line_waits: bool = False
@@ -71,7 +71,7 @@ def stage(source: Source, path: Path, options: LoadOptions) -> StagedFile:
 def _stage(source: Source, path: Path, options: LoadOptions) -> StagedFile:
     encoding = options.encoding
     try:
-        converted = binary.as_csv(source, path.with_suffix(".csv"), options.sheet)
+        converted = binary.as_text(source, path.with_suffix(".csv"), options.sheet)
         staged = _copy(source, converted or source.path, path, None if converted else encoding)
     except UnicodeError as error:
         raise InputError(
@@ -101,7 +101,8 @@ def _copy(source: Source, original: Path, path: Path, encoding: str | None) -> S
         while start := text.read(MAX_LINE_CHARACTERS):
             if not block:
                 is_bundle = bool(_BUNDLE.match(start))
-                is_document = is_bundle or bool(_DOCUMENT.match(start))
+                is_xml = windows_events.XML_START.match(start)
+                is_document = is_bundle or bool(is_xml or _DOCUMENT.match(start))
             rest_of_line = text.readline(-1 if is_document else MAX_LINE_CHARACTERS)
             block = start + rest_of_line
             if not is_document and len(start) + ~start.rfind("\n") + len(rest_of_line) > (

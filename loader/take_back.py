@@ -17,6 +17,7 @@ from cypher.progress import tracked
 from cypher.scratch import scratch
 from cypher.text import query
 from loader import identifiers
+from loader.context import removal as context_removal
 from loader.identity import journal, updates
 from loader.identity.index import EventIndex, event_ids, hashes_sql
 from loader.identity.states import Shape
@@ -58,6 +59,7 @@ def take_back(client: Client, dataset: Dataset, import_ids: list[str]) -> dict[s
         with scratch("Taking the import back") as (db, _):
             counts = _Restoration(client, db, dataset, imports, import_ids).restore()
     size, counts["deleted"] = client.batch_size(), 0
+    has_context = any(record["holds"] == "context" for record in leaving)
     has_nodes = any(record["holds"] == "entities" for record in leaving)
     has_events = any(record["holds"] == "events" and record["rows"] for record in leaving)
     doomed = pages(list(event_ids(client, dataset.name, import_ids)) if has_events else [], size)
@@ -67,6 +69,9 @@ def take_back(client: Client, dataset: Dataset, import_ids: list[str]) -> dict[s
     # No deleted event leads to the entities of expired events, or of a load that was cut short.
     rows = sum(record["rows"] for record in leaving if record["holds"] == "events")
     may_be_bare = bool(abandoned) or rows > counts["deleted"] + counts["handedOver"]
+    if has_context:
+        for name, count in context_removal.take_back(client, dataset.name, import_ids).items():
+            counts[name] += count
     for page in pages(entity_ids(client, dataset.name) if may_be_bare or has_nodes else [], size):
         client.write(query("take_back/mark_entities"), ids=page, relabel=may_be_bare, **scope)
     updates.settle_entities(client, dataset, abandoned)
@@ -264,14 +269,16 @@ def _shrink_mapping(
     }
     if not {*dataset.end_kinds} <= {*dataset.entity_kinds}:
         dataset.end_kinds = []
+    dataset.has_context = any(record["holds"] == "context" for record in staying)
     if any(record["holds"] == "events" for record in staying):
         dataset.event_types = in_use("type", dataset.event_types) or dataset.event_types
     else:
-        dataset.event_types, dataset.time_kind, dataset.undirected = [], None, False
+        dataset.event_types, dataset.undirected = [], False
+        dataset.time_kind = "datetime" if dataset.has_context else None
         dataset.label_delay = dataset.benign_after = None
     if not any(record["holds"] == "entities" for record in staying):
         dataset.entity_time_kind = dataset.label_time_property = None
-    files = [record for record in staying if record["contentHash"]]
+    files = [record for record in staying if record["contentHash"] and record["holds"] != "context"]
     if not files:
         dataset.settings.pop("load", None)
     elif flags := files[-1]["flags"] or leaving[0]["earlierFlags"]:

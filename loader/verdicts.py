@@ -91,7 +91,7 @@ def _write_on_nodes(
         keys = [row["key"] for row in page]
         scope = {"dataset": dataset.name, "verdicts": page, "keys": keys, "present": present}
         scope["transactionKinds"] = dataset.transaction_kinds
-        names = ["label/revise", "label/record", *steps]
+        names = ["label/revise", "label/record", "label/settle_incidents", *steps]
         batch = [(query(name, dataset.prefix), scope) for name in names]
         if dataset.attached:
             judged = client.read(query("label/find", dataset.prefix), **scope)

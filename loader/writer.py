@@ -27,8 +27,6 @@ from loader.imports import Import
 from loader.raw import literal
 from loader.spool import Spool
 
-MOST_NAMES = 20  # a content network's address may serve thousands
-
 _ATTEMPTS = 20
 _CELLS_PER_BATCH = 40_000
 
@@ -242,26 +240,6 @@ class Writer:
                 f"Entities of dataset {self._dataset.name!r} were deleted during the load. "
                 "Run it again."
             )
-
-
-def write_names(client: Client, spool: Spool) -> int:
-    """Add the names to hosts that the dataset has. Doing so twice changes nothing."""
-    batches = spool.db.sql(
-        f"""SELECT id, list_sort(list(DISTINCT name))[:{MOST_NAMES}] AS names,
-            list_sort(list(DISTINCT name) FILTER (is_resolved))[:{MOST_NAMES}] AS resolved
-        FROM names GROUP BY id"""
-    ).to_arrow_reader(_batch_size(client, []))
-    return sum(
-        client.write(
-            query("load/names"),
-            dataset=spool.dataset.name,
-            keys=batch["id"].to_pylist(),
-            names=batch["names"].to_pylist(),
-            resolved=batch["resolved"].to_pylist(),
-            most=MOST_NAMES,
-        )[0]["hosts"]
-        for batch in batches
-    )
 
 
 def _batch_size(client: Client, columns: list[Column]) -> int:

@@ -23,7 +23,7 @@ def labels(client, dataset):
 def events(client, dataset):
     """Return the events in the order of their rows, without `importId`."""
     rows = client.read(
-        """MATCH (s:Entity {dataset: $dataset})-[r]->(t) WHERE r.importId IS NOT NULL
+        """MATCH (s:Entity {dataset: $dataset})-[r]->(t) WHERE r.row IS NOT NULL
         RETURN r {.*, source: s.entityId, target: t.entityId} AS r ORDER BY r.row, s.entityId""",
         dataset=dataset,
     )

@@ -24,7 +24,9 @@ class Runner:
     name: str
 
     def task(self, **options):
-        return create_task(self.name, TrainOptions(**{"limit": 0, "device": "cpu"} | options))
+        return create_task(
+            self.name, TrainOptions(**{"limit": 0, "min_score": 0, "device": "cpu"} | options)
+        )
 
     def train(self, graph, **options):
         return Trained(*train(self.task(**options), graph))

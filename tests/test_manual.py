@@ -56,6 +56,7 @@ def make_files(folder):
     accounts.replace(r"^e0*(\d)", r"A\1", regex=True).to_csv("accounts.csv", index=False)
     payments.export()[:3000].drop(columns="scheme").to_csv("payments.csv", index=False)
     Path("chargebacks.csv").write_text("transaction_id,chargeback\nT002001,fraud\n")
+    Path("blocklist.txt").write_text("198.18.0.1\n")
     Path("verdicts.csv").write_text("entityId,verdict\nA9,benign\n")
 
 

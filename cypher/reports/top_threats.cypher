@@ -1,4 +1,5 @@
 // The flagged entities that nobody has judged yet, the likeliest first, with their reasons.
+// Without a model of entities, those that incidents blame.
 // :param {dataset: 'demo', limit: 25}
 MATCH (d:Dataset {name: $dataset})
 CALL (d) {
@@ -7,7 +8,17 @@ CALL (d) {
     AND toLower(toString(coalesce(e.verdict, CASE WHEN e.importId IS NOT NULL THEN e.label END, 'unknown')))
       IN coalesce(d.unknownLabels, ['unknown'])
   // Ordering by the dataset too lets the index answer.
-  RETURN e ORDER BY e.dataset DESC, e.threatScore DESC LIMIT $limit
+  WITH e ORDER BY e.dataset DESC, e.threatScore DESC LIMIT $limit
+  RETURN e, e.reasons AS reasons
+  UNION ALL
+  WITH d WHERE NOT EXISTS { (:Run {dataset: $dataset, task: 'nodes', status: 'published'}) }
+    AND NOT EXISTS { (:Flagged {dataset: $dataset}) }
+  MATCH (i:Incident {dataset: $dataset}) WHERE NOT toLower(i.status) IN ['closed', 'dismissed']
+  MATCH (i)-[:INVOLVES]->(e) WHERE e.entityId = i.entityId
+  WITH e, i ORDER BY i.score DESC
+  WITH e, max(i.scope) AS scope, sum(i.score) AS score, collect(i.reasons) AS lists
+  ORDER BY scope DESC, score DESC, e.entityId LIMIT $limit
+  RETURN e, reduce(found = [], own IN lists | found + own)[..5] AS reasons
 }
 RETURN e.entityId AS entityId, e.threatScore AS threatScore, e.predictedType AS predictedType,
-       e.reasons AS reasons;
+       reasons;

@@ -1,6 +1,7 @@
-"""Signals in network flows. Each is a query in `signals/`, worded in `flow_reasons.py`.
+"""Signals in a network's logs. Each is a query in `signals/`, worded in `flow_reasons.py`.
 
-A query reads the table that `_flows.sql` makes, and `tuning`'s settings as parameters. It returns:
+A query reads the tables of `preparation.py` and those that the files `_N_*.sql` make, with
+`tuning`'s settings as parameters. It returns:
 
     entity              who is blamed
     partner, port       what it concerns, or NULL and -1
@@ -11,84 +12,128 @@ A query reads the table that `_flows.sql` makes, and `tuning`'s settings as para
     usual               optionally, what the entity does in a window
 """
 
-import re
-from collections.abc import Mapping
-from pathlib import Path
+from collections.abc import Collection, Mapping
+from dataclasses import replace
 from typing import Any
 
-import duckdb
 import numpy as np
+from duckdb import DuckDBPyConnection
 
 from cypher.scratch import scratch
-from gnn.anomalies import flows, tuning
-from gnn.anomalies.findings import Detection, Finding
+from gnn.anomalies import preparation, tuning
+from gnn.anomalies.findings import Detection, Finding, Hop, Reason
 from gnn.anomalies.flow_reasons import REASONS, FlowReasons
+from gnn.anomalies.leases import Leases
 from gnn.anomalies.scope import Scope
-from gnn.anomalies.windows import FARTHEST_WINDOW, Windows
+from gnn.anomalies.scripts import run_script
+from gnn.anomalies.windows import FARTHEST_WINDOW, Windows, history_times
 from gnn.graph import Graph
+from gnn.support.arrays import Array
 
-_SQL = Path(__file__).with_name("signals")
-_SURPRISE = "CREATE MACRO surprise(x, m) AS if(x > m, x * ln(greatest(x, m) / m) - (x - m), 0)"
+_TABLES = ("flows", "rhythms", "hops", "first_contacts")
+_DATED_FROM_FIRST_CONTACT = ("beacon", "unanswered", "long-connection")
 
-_STRENGTHS = """SELECT entity, w, ln(1 + max(weight)) AS strength
-    FROM (SELECT entity, unnest(windows) AS w, weight FROM found) GROUP BY ALL"""
+# A window of a machine is one of the address that it then had.
+_STRENGTHS = """SELECT coalesce(address, entity), w, ln(1 + max(weight))
+    FROM (SELECT entity, unnest(windows) AS w, weight FROM {table} WHERE weight >= {least})
+    LEFT JOIN holders ON machine = entity GROUP BY ALL"""
+_HOSTS = """SELECT count(*) FROM parties WHERE is_internal
+    AND id IN (SELECT source FROM events UNION SELECT source FROM lookups
+               UNION SELECT source FROM logons)"""
 
 
-def detect(graph: Graph, windows: Windows, scope: Scope) -> Detection:
-    """Run each signal. A window's score is the sum over them of log(1 + the greatest weight)."""
+def detect(
+    graph: Graph, windows: Windows, scope: Scope, leases: Leases, scored: Collection[str]
+) -> Detection:
+    """Run each query. A window's score sums log(1 + the greatest weight) over the `scored`."""
     score, findings = np.zeros(len(windows.entity)), []
     # One thread adds in one order, so that the same events give the same scores.
     with scratch("Looking for signals", "3GB", threads=1) as (db, _):
-        db.execute(_SURPRISE)
-        db.register("events", events := flows.table(graph, scope))
-        settings = tuning.FLOW_SETTINGS | {
-            "origin": windows.origin,
-            "window": windows.length,
-            "windows": windows.count,
-            "farthest": FARTHEST_WINDOW,
-            "hosts": int(scope.is_internal[np.unique(events["source"].to_numpy())].sum()),
-            "allInternal": bool(scope.is_internal.all()),
-        }
-        _create(db, "flows", "_flows", settings)
-        for signal, needed in tuning.FLOW_SIGNALS.items():
-            _create(db, "found", signal, settings | {"needed": needed})
-            if signal != "hammering":  # `surge` has counted the same flows
-                entity, index, strength = map(np.asarray, db.sql(_STRENGTHS).fetchnumpy().values())
-                score[windows.rows(entity, index)] += strength
-            rows = db.sql("FROM found WHERE weight >= needed").to_arrow_table().to_pylist()
-            usual = _usual_partners(db) if signal == "scan" and rows else {}
-            findings += [_finding(graph, signal, row, usual) for row in rows]
-    return Detection(score, findings, dict.fromkeys(REASONS, FlowReasons(graph, events, findings)))
+        preparation.prepare(db, graph, scope, leases)
+        settings = _settings(db, graph, windows, scope)
+        for name, value in settings.items():  # for the functions, which take no parameters
+            db.execute(f'SET VARIABLE "{name}" = ?', [value])
+        run_script(db, "signals/_0_functions", settings)
+        for place, table in enumerate(_TABLES, 1):
+            run_script(db, f"signals/_{place}_{table}", settings, into=table)
+        for name, query in tuning.QUERIES.items():
+            table = f"found_{name}"
+            run_script(db, f"signals/{name}", {**settings, "needed": query.needed}, table)
+            if name in scored:
+                _add_strengths(db, table, query, windows, score)
+            findings += _findings(db, table, query, graph.all_keys, leases)
+        db.execute(
+            "CREATE TABLE blamed AS SELECT unnest(?::INT[]) AS id",
+            [sorted({finding.entity for finding in findings})],
+        )
+        reasons: dict[str, Reason] = dict.fromkeys(
+            REASONS, FlowReasons(db, graph, leases, findings)
+        )
+        allowed = db.sql("FROM allowed_pairs").fetchnumpy()
+        pairs = np.stack([allowed["source"], allowed["partner"]], axis=1)
+        return Detection(score, _from_first_contact(db, findings), reasons, _hops(db), pairs)
 
 
-def _create(
-    db: duckdb.DuckDBPyConnection, table: str, name: str, settings: Mapping[str, float]
+def _settings(
+    db: DuckDBPyConnection, graph: Graph, windows: Windows, scope: Scope
+) -> Mapping[str, float]:
+    times = history_times(graph)
+    return tuning.FLOW_SETTINGS | {
+        "origin": windows.origin,
+        "start": float(times.min()),
+        "span": float(np.ptp(times)),
+        "window": windows.length,
+        "windows": windows.count,
+        "farthest": FARTHEST_WINDOW,
+        "hosts": db.execute(_HOSTS).fetchall()[0][0],
+        "allInternal": bool(scope.is_internal.all()),
+        "hasBytes": graph.has_role("sent"),
+        "hasLookups": bool(len(graph.context.lookups)),
+    }
+
+
+def _add_strengths(
+    db: DuckDBPyConnection, table: str, query: tuning.Query, windows: Windows, score: Array
 ) -> None:
-    """Make a table of a query in `signals/`, with the settings that it names."""
-    text = (_SQL / f"{name}.sql").read_text("utf-8")
-    used = {key: settings[key] for key in re.findall(r"\$(\w+)", text)}
-    db.execute(f"CREATE OR REPLACE TABLE {table} AS {text}", used)
+    text = _STRENGTHS.format(table=table, least="needed" if query.has_weak_findings else 0)
+    entity, index, strength = map(np.asarray, db.sql(text).fetchnumpy().values())
+    rows = windows.rows(entity, index).clip(max=len(score) - 1)
+    is_active = (windows.entity[rows] == entity) & (windows.index[rows] == index)
+    score[rows[is_active]] += strength[is_active]
 
 
-def _usual_partners(db: duckdb.DuckDBPyConnection) -> dict[int, float]:
+def _findings(
+    db: DuckDBPyConnection, table: str, query: tuning.Query, keys: Array, leases: Leases
+) -> list[Finding]:
+    least = tuning.FLOW_SETTINGS["weakShare"] if query.has_weak_findings else 1
+    found = db.sql(f"FROM {table} WHERE weight >= needed * {least} ORDER BY ALL")
+    rows = found.to_arrow_table().to_pylist()
+    usual = _usual_partners(db, table) if query.signal == "scan" and rows else {}
+    return [_finding(query.signal, row, usual, keys, leases) for row in rows]
+
+
+def _usual_partners(db: DuckDBPyConnection, scans: str) -> dict[int, float]:
     """Return how many hosts answer each scanner in a typical window."""
     return dict(
         db.execute(
-            """SELECT source, median(answered) FROM (
+            f"""SELECT source, median(answered) FROM (
                 SELECT source, count(DISTINCT target) FILTER (NOT failed) AS answered FROM flows
-                WHERE source IN (SELECT entity FROM found WHERE weight >= needed) GROUP BY source, w
+                WHERE source IN (SELECT entity FROM {scans} WHERE weight >= needed)
+                GROUP BY source, w
             ) GROUP BY source"""
         ).fetchall()
     )
 
 
-def _finding(graph: Graph, signal: str, row: dict[str, Any], usual: dict[int, float]) -> Finding:
+def _finding(
+    signal: str, row: dict[str, Any], usual: dict[int, float], keys: Array, leases: Leases
+) -> Finding:
     partner, port = row["partner"], row["port"]
     about = f"port {port}" if signal == "scan" and port >= 0 else ""
     return Finding(
         entity=row["entity"],
         signal=signal,
-        about=about if partner is None else graph.entities.keys[partner],
+        about=about if partner is None else keys[leases.address(partner, row["first"])],
         start=row["first"],
         end=row["last"],
         weight=float(row["weight"]),
@@ -97,4 +142,32 @@ def _finding(graph: Graph, signal: str, row: dict[str, Any], usual: dict[int, fl
         port=port,
         usual=usual.get(row["entity"], row.get("usual")),
         among_ours=row.get("slow", False),
+        strength=float(row["weight"]) / float(row["needed"]),
     )
+
+
+def _from_first_contact(db: DuckDBPyConnection, findings: list[Finding]) -> list[Finding]:
+    """A signal needs many events to show, but the evidence begins with the first of them."""
+    since = {
+        (source, target, port): time
+        for source, target, port, time in db.execute(
+            """SELECT source, target, port, min(time) FROM flows
+            WHERE source IN (FROM blamed) AND from_us AND NOT to_us AND NOT was_common
+            GROUP BY ALL"""
+        ).fetchall()
+    }
+    dated = list(findings)
+    for place, found in sorted(enumerate(findings), key=lambda pair: pair[1].start):
+        if found.signal in _DATED_FROM_FIRST_CONTACT and found.strength >= 1:
+            first = since.pop((found.entity, found.partner, found.port), found.start)
+            dated[place] = replace(found, start=min(first, found.start))
+    return dated
+
+
+def _hops(db: DuckDBPyConnection) -> list[Hop]:
+    """Return the hops into hosts that have a finding, in order of time."""
+    rows = db.execute(
+        """SELECT source, target, first, last, port, account, is_novel, usual_gap FROM hops
+        WHERE target IN (FROM blamed) ORDER BY first, source, target"""
+    ).fetchall()
+    return [Hop(*row) for row in rows]

@@ -1,7 +1,7 @@
 """What a detector finds: scores for windows, and findings that may become incidents."""
 
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, field, replace
 from typing import NamedTuple
 
 import numpy as np
@@ -30,11 +30,27 @@ class Finding:
     usual: float | None = None  # what the entity does in a window
     among_ours: bool = False  # a scan that counts internal hosts only
     feature: int = 0  # the input that the network recalls worst
+    strength: float = 1  # its weight as a share of what an incident needs. Below 1 it is weak
+    is_followed: bool = False  # a hop after which its target showed something
+    is_in_chain: bool = False  # its host made or received such a hop
 
     @property
     def key(self) -> str:
         """What continuing behaviour shares, and what dismissing an incident silences."""
         return f"{self.signal} {self.about}".strip()
+
+
+class Hop(NamedTuple):
+    """One host's sessions on another, or logons to it, within a window."""
+
+    source: int
+    target: int
+    start: float
+    end: float
+    port: int
+    account: int | None
+    is_novel: bool  # the first between the two, or the first that pushes files
+    usual_gap: float  # between their sessions
 
 
 # Words for the findings of one entity and key, the strongest first, with a period's numbers.
@@ -46,10 +62,13 @@ class Detection:
     score: Array  # for each row of the windows
     findings: list[Finding]
     reasons: dict[str, Reason]  # by signal
+    hops: list[Hop] = field(default_factory=list)  # in order of time
+    # Each host and partner between which the allow-list has covered something.
+    allowed_pairs: Array = field(default_factory=lambda: np.zeros((0, 2), int))
 
     def __add__(self, other: Detection) -> Detection:
-        findings = self.findings + other.findings
-        return Detection(self.score + other.score, findings, self.reasons | other.reasons)
+        findings, reasons = self.findings + other.findings, self.reasons | other.reasons
+        return replace(self, score=self.score + other.score, findings=findings, reasons=reasons)
 
 
 class RowsByEntity:

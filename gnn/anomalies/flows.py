@@ -24,6 +24,8 @@ _NEEDED_BY_MONEY_SIGNALS = {"amount": ["burst", "passing"]}
 
 def has_flows(graph: Graph) -> bool:
     roles = ("sent", "received", "connState")
+    if len(graph.context):
+        return True
     return graph.events.time is not None and (any(map(graph.has_role, roles)) or _has_ports(graph))
 
 
@@ -57,54 +59,35 @@ def is_evidence(source: Array, target: Array, time: Array, scope: Scope) -> Arra
     return np.asarray(~np.isnan(time) & (source != target) & ~is_excused)
 
 
-def is_dealt_with(graph: Graph, source: Array, target: Array) -> Array:
-    """Return the events of closed incidents, so that what a pair does later is judged by itself."""
-    found, keys = np.zeros(len(source), bool), graph.entities.keys
-    if not graph.closed_pairs or graph.events.time is None:
-        return found
-    row_of, size = {key: row for row, key in enumerate(keys)}, len(keys)
-    ends = {
-        row_of[blamed] * size + row_of[partner]: until
-        for (blamed, partner), until in graph.closed_pairs.items()
-        if blamed in row_of and partner in row_of
-    }
-    pair = source.astype(np.int64) * size + target
-    rows = np.flatnonzero(np.isin(pair, list(ends)))
-    found[rows] = graph.events.time[rows] <= [ends[each] for each in pair[rows].tolist()]
-    return found
-
-
-def table(graph: Graph, scope: Scope) -> pa.Table:
-    """Return a row for each end that may have started an event, without the allowed events."""
+def table(graph: Graph) -> pa.Table:
+    """Return a row for each end that may have started a flow."""
     events = graph.events
-    assert events.time is not None
+    time = np.full(len(events), np.nan) if events.time is None else events.time
     port, sent, received = _ports(graph), numbers(graph, "sent"), numbers(graph, "received")
     if graph.has_role("totalBytes"):
         received = np.where(np.isnan(received), numbers(graph, "totalBytes") - sent, received)
-    is_flow: Array | bool = True
+    is_flow = ~np.isnan(time) & (events.source != events.target)
     if has_money(graph):  # transfers may share the dataset
-        is_flow = (port >= 0) | ~np.isnan(sent) | np.isnan(numbers(graph, "amount"))
+        is_flow &= (port >= 0) | ~np.isnan(sent) | np.isnan(numbers(graph, "amount"))
     sent, received = np.nan_to_num(sent), np.nan_to_num(received)
     sides = [(events.source, events.target, sent, received, "targetResets")]
     if graph.undirected:
         sides.append((events.target, events.source, received, sent, "sourceResets"))
-    parts = []
+    unknown, parts = np.zeros(len(events), np.int32), []
     for source, target, out, back, resets in sides:
-        kept = is_evidence(source, target, events.time, scope) & is_flow
-        kept &= ~np.isin(port, scope.allowed_ports) & ~is_dealt_with(graph, source, target)
-        if graph.undirected:  # an end that sent nothing started nothing
-            kept &= (out > 0) | (back == 0)
+        # Where flows have no direction, an end that sent nothing started nothing.
+        kept = is_flow & ((out > 0) | (back == 0)) if graph.undirected else is_flow
         columns = {
-            "source": source,
-            "target": target,
-            "time": events.time,
+            "source": source.astype(np.int32, copy=False),
+            "target": target.astype(np.int32, copy=False),
+            "time": time,
+            "duration": np.nan_to_num(numbers(graph, "duration")).astype(np.float32),
             "port": port,
+            "source_port": unknown if events.source_port is None else events.source_port,
+            "file": unknown if events.file is None else events.file,
             "sent": out,
             "received": back,
             "failed": _failed(graph, back) | (numbers(graph, resets) >= 0.5),
-            "from_us": scope.is_internal[source],
-            "to_us": scope.is_internal[target],
-            "to_group": scope.is_group[target],
         }
         parts.append(pa.table({name: values[kept] for name, values in columns.items()}))
     return pa.concat_tables(parts)

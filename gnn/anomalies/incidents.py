@@ -29,6 +29,9 @@ class Incident:
     id: str | None = None  # once it is stored
     status: str = "new"
     for_all_hosts: bool = False  # of a dismissal
+    dismissed_until: float | None = None
+    is_match: bool = False  # of an indicator
+    planned_id: str = ""  # under which it is being published
     score: float = 0
     findings: list[Finding] = field(default_factory=list)  # the strongest first
 
@@ -83,7 +86,7 @@ class Lifetimes(NamedTuple):
 
     @staticmethod
     def of(graph: Graph) -> Lifetimes:
-        first, last = np.full((2, len(graph.entities)), np.nan)
+        first, last = np.full((2, len(graph.all_keys)), np.nan)
         if graph.events.time is not None:
             np.fmin.at(first, graph.events.source, graph.events.time)
             np.fmax.at(last, graph.events.source, graph.events.time)
@@ -110,6 +113,8 @@ def unsettled(findings: list[Finding], stored: list[Incident], active: Lifetimes
         is_same_host = incident.entity == finding.entity
         if incident.status == CLOSED:
             return is_same_host and finding.start <= incident.end
+        if incident.dismissed_until is not None and finding.end > incident.dismissed_until:
+            return False
         # A host that appears after the dismissed one and calls its server has a new lease.
         is_heir = finding.signal == "beacon" and active.follows(finding.entity, incident.entity)
         return is_same_host or is_heir or (incident.for_all_hosts and finding.partner is not None)
@@ -198,12 +203,13 @@ def _ranked(incidents: list[Incident], is_internal: Array) -> list[Incident]:
             weight = sum(f.weight for f in incident.findings if f.signal == signal)
             by_signal[signal, is_ours].append((np.log1p(weight), place))
     parts = defaultdict(list)
-    for (_, is_ours), strengths in by_signal.items():
+    for (signal, is_ours), strengths in by_signal.items():
+        factor = 1 if is_ours else tuning.EXTERNAL_SHARE * (1 if signal in tuning.KNOCKING else 2)
         strengths.sort(key=lambda pair: -pair[0])
         for rank, (strength, place) in enumerate(strengths, 1):
-            parts[place].append(
-                strength / np.sqrt(rank) * (1 if is_ours else tuning.EXTERNAL_SHARE)
-            )
+            parts[place].append(strength / np.sqrt(rank) * factor)
     for place, incident in enumerate(incidents):
         incident.score = float((max(parts[place]) + fsum(parts[place])) / 2)
+        if any(finding.is_in_chain for finding in incident.findings):
+            incident.score *= tuning.CHAIN_FACTOR
     return sorted(incidents, key=lambda i: (not is_internal[i.entity], -i.score, i.entity, i.start))

@@ -23,3 +23,5 @@ class AnomalyModel(Record):
     detector: str
     window: float
     network: NetworkDetector | None = None
+    # The queries that make up its scores. All of them raise incidents.
+    scored: list[str] = ["scan", "probe", "unanswered", "surge", "beacon", "lateral", "upload"]

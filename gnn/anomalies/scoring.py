@@ -10,6 +10,7 @@ from cypher.errors import UnsupportedTaskError
 from gnn.anomalies import evidence, flows, money, tuning
 from gnn.anomalies.findings import Detection
 from gnn.anomalies.incidents import Lifetimes
+from gnn.anomalies.leases import Leases
 from gnn.anomalies.model import AnomalyModel
 from gnn.anomalies.options import AnomalyOptions
 from gnn.anomalies.predictions import Anomalies
@@ -38,6 +39,7 @@ class Detected:
     options: AnomalyOptions
     graph: Graph
     scope: Scope
+    leases: Leases
     windows: Windows | None  # none without events
     detection: Detection
 
@@ -47,11 +49,13 @@ class Detected:
     ) -> Detected:
         graph = as_detectors_read(graph)
         scope = Scope.of(graph, options.internal or [], options.allow or [])
-        if not len(graph.events):
-            return Detected(model, options, graph, scope, None, Detection(np.zeros(0), [], {}))
+        leases = Leases(graph.context)
+        if not len(graph.events) + len(graph.context):
+            nothing = Detection(np.zeros(0), [], {})
+            return Detected(model, options, graph, scope, leases, None, nothing)
         windows = Windows.of(graph, model.window)
-        first, *others = _detections(model, graph, windows, scope, device)
-        return Detected(model, options, graph, scope, windows, sum(others, first))
+        first, *others = _detections(model, graph, windows, scope, leases, device)
+        return Detected(model, options, graph, scope, leases, windows, sum(others, first))
 
     def as_predictions(self) -> Anomalies:
         graph, model, asked = self.graph, self.model, self.options.detector
@@ -59,11 +63,16 @@ class Detected:
         if self.windows:
             np.fmax.at(highest, self.windows.entity, self.detection.score)
         has_times = graph.events.time is not None or graph.entities.time is not None
+        has_times |= bool(len(graph.context))
         looks_for_evidence = self.windows is not None and asked != "network"
         is_network_by_default = model.detector == "network" and asked is None
         return Anomalies(
             score=highest.astype(float),
+            keys=graph.all_keys,
             findings=self.detection.findings,
+            hops=self.detection.hops,
+            allowed_pairs=self.detection.allowed_pairs,
+            leases=self.leases,
             reasons=self.detection.reasons,
             scope=self.scope,
             lifetimes=Lifetimes.of(graph),
@@ -79,13 +88,18 @@ class Detected:
 
 
 def _detections(
-    model: AnomalyModel, graph: Graph, windows: Windows, scope: Scope, device: torch.device
+    model: AnomalyModel,
+    graph: Graph,
+    windows: Windows,
+    scope: Scope,
+    leases: Leases,
+    device: torch.device,
 ) -> Iterator[Detection]:
     if model.detector != "network":
         if not has_evidence(graph):
             raise UnsupportedTaskError(f"The anomalies model cannot score: {EVIDENCE_NEEDS}")
         if flows.has_flows(graph):
-            yield evidence.detect(graph, windows, scope)
+            yield evidence.detect(graph, windows, scope, leases, model.scored)
         if flows.has_money(graph):
             yield money.detect(graph, windows, scope)
     if model.network:

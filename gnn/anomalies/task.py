@@ -53,7 +53,7 @@ class AnomalyTask:
         """Never: labels must not decide about a detector that is meant to do without them."""
 
     def _fit(self, graph: Graph) -> tuple[AnomalyModel, dict[str, Curve]]:
-        if (count := len(graph.events)) < tuning.LEAST_EVENTS:
+        if (count := len(graph.events) + len(graph.context)) < tuning.LEAST_EVENTS:
             raise UnsupportedTaskError(
                 f"Too few events: anomalies need {tuning.LEAST_EVENTS}, and there are {count}."
             )
@@ -62,10 +62,11 @@ class AnomalyTask:
             raise InputError(f"--detector {detector}: {EVIDENCE_NEEDS}")
         asked = self.options.window
         window = parse_duration("--window", asked, graph.dated) if asked else usual_window(graph)
+        model = AnomalyModel(detector=detector, window=window, scored=tuning.SCORED_QUERIES)
         if detector == "evidence":
-            return AnomalyModel(detector=detector, window=window), {}
+            return model, {}
         from gnn.anomalies import network  # PyG takes seconds to import
 
         torch.manual_seed(self.options.seed)
         fitted, curve = network.fit(graph, Windows.of(graph, window), self.device)
-        return AnomalyModel(detector=detector, window=window, network=fitted), {"GConvGRU": curve}
+        return model.replace(network=fitted), {"GConvGRU": curve}

@@ -36,6 +36,8 @@ def event_times(graph: Graph) -> Array:
 
 def history_times(graph: Graph) -> Array:
     """Return the events' times without the stray ones, unless no other is left."""
+    if not len(graph.events):
+        return graph.context.activity()[1]
     time, strays = event_times(graph), graph.strays
     if len(strays.stated) and (is_sound := (strays.start <= time) & (time <= strays.end)).any():
         return np.asarray(time[is_sound])
@@ -52,7 +54,7 @@ def usual_window(graph: Graph) -> float:
 
 @dataclass(frozen=True)
 class Windows:
-    """One row for each entity in each window where it has an event, by window."""
+    """One row for each entity in each window where it has an event or a record, by window."""
 
     origin: float  # stray times may lie before it
     length: float
@@ -64,19 +66,28 @@ class Windows:
 
     @staticmethod
     def of(graph: Graph, length: float) -> Windows:
-        time, size, history = event_times(graph), len(graph.entities), history_times(graph)
+        time = event_times(graph) if len(graph.events) else np.zeros(0)
+        size, history = len(graph.entities), history_times(graph)
         origin = float(history.min() // length * length)
         last = np.floor((history.max() - origin) / length)
         del history
-        index = np.floor((time - origin) / length)
-        index = index.clip(-FARTHEST_WINDOW, FARTHEST_WINDOW, out=index).astype(np.int64)
+
+        def window_of(time: Array) -> Array:
+            index = np.floor((time - origin) / length)
+            return np.asarray(index.clip(-FARTHEST_WINDOW, FARTHEST_WINDOW, out=index), np.int64)
+
         ends = np.stack([graph.events.source, graph.events.target], axis=1)
-        keys, rows = numbered((index[:, None] * size + ends).ravel())
+        cells = (window_of(time)[:, None] * size + ends).ravel()
+        if len(graph.context):
+            host, logged_at = graph.context.activity()
+            cells = np.r_[cells, window_of(logged_at) * size + host]
+        keys, rows = numbered(cells)
+        del cells
         entity = (keys % size).astype(np.int32)
         index = keys // size
         within = index[index.searchsorted(0) : index.searchsorted(int(last), "right")]
         count = 1 + int(np.count_nonzero(within[1:] != within[:-1]))
-        return Windows(origin, length, entity, index, rows.reshape(-1, 2), size, count)
+        return Windows(origin, length, entity, index, rows[: ends.size].reshape(-1, 2), size, count)
 
     def rows(self, entity: Array, index: Array) -> Array:
         keys = self.index * self.entities + self.entity

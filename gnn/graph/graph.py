@@ -10,6 +10,7 @@ from scipy import sparse
 
 from gnn.graph.adjacency import adjacency
 from gnn.graph.columns import Categorical
+from gnn.graph.context import Context
 from gnn.graph.stray_times import StrayTimes
 from gnn.graph.tables import THREAT, UNKNOWN, Entities, Events
 from gnn.support.arrays import Array
@@ -43,8 +44,15 @@ class Graph:
     uncut: Graph | None = None  # which will be scored, if this is a span of it to learn from
     label_timing: LabelTiming = field(default_factory=LabelTiming)
     identifier_nodes: Mapping[str, str] = field(default_factory=dict)  # loaded: entityId to kind
-    # The blamed entity and a partner of each closed incident, with the time at which that ended.
+    # The blamed entity and a partner, or else a signal, of each closed incident, with its end.
     closed_pairs: Mapping[tuple[str, str], float] = field(default_factory=dict)
+    suspects: frozenset[str] = frozenset()  # the keys of our hosts in an open chain of incidents
+    context: Context = field(default_factory=Context)
+
+    @cached_property
+    def all_keys(self) -> Array:
+        """The keys of the entities, and then of the context's domains, users and machines."""
+        return np.concatenate([self.entities.keys, self.context.keys])
 
     def with_entities(self, **changes: Any) -> Graph:
         return replace(self, entities=replace(self.entities, **changes))

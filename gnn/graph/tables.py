@@ -66,6 +66,8 @@ class Events:
     score: Array | None = None  # as published, or NaN
     position: Array | None = None  # among all the events that were pulled
     arrival: Array | None = None  # its import and its row there, as one number
+    source_port: Array | None = None  # of a flow, or 0. With `file`, it tells two sensors' twins
+    file: Array | None = None  # its import's place
     label_time: Array | None = None  # when each label became known, or NaN
     was_threat_from: Array | None = None  # until `label_time`, when a verdict took that back
     identifiers: Columns = field(default_factory=Columns)  # by kind, such as the card it used

@@ -34,8 +34,10 @@ def forecast_links(
     urgency = np.ones(len(graph.entities))
     if chances:
         urgency = chances.of_next_event + tuning.HARMLESS_WEIGHT
+    # The limit must not crowd out where an attack may go next.
+    is_suspect = np.isin(graph.entities.keys, list(graph.suspects))
     source, target, score = _search(
-        forecaster, model.calibration, urgency, options, graph.undirected
+        forecaster, model.calibration, urgency + is_suspect, options, graph.undirected
     )
     links = Links(
         source,
@@ -98,6 +100,7 @@ def _search(
         targets, logits = forecaster.best(sources, options.top)
         is_used = targets >= 0
         score = calibration.probability(logits[is_used])
-        parts.append(_Found(sources[np.nonzero(is_used)[0]], targets[is_used], score))
+        found = _Found(sources[np.nonzero(is_used)[0]], targets[is_used], score)
+        parts.append(found.take(np.flatnonzero(score >= options.min_score)))
     best = best_so_far()
     return best.take(np.lexsort((-best.score, best.source)))

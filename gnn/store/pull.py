@@ -7,6 +7,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from cypher.client import Client, Row
+from cypher.context import CONTEXT_KINDS
 from cypher.dataset import Dataset
 from cypher.paging import entity_ids, pages
 from cypher.text import query, quote
@@ -20,6 +21,7 @@ from gnn.store.decoding import (
     times_of,
     used_columns,
 )
+from gnn.store.pull_context import ContextReader
 from gnn.store.pull_events import EventReader
 from gnn.store.pulled import USUAL, Import, Pulled, Wanted
 from gnn.store.selection import Selection
@@ -32,7 +34,7 @@ _GDS_NUMBERS = ("pageRank", "betweenness", "coreNumber", "triangles")
 
 def pull(client: Client, dataset: Dataset, wanted: Wanted = USUAL) -> Pulled:
     """Read the dataset. The arrays' order depends on the data, never on where Neo4j stored it."""
-    entities, node_ids, identifier_nodes = _entities(client, dataset, wanted)
+    entities, node_ids, identifier_nodes, others = _entities(client, dataset, wanted)
     rows = [] if dataset.attached else client.read(query("runs/imports"), dataset=dataset.name)
     imports = [as_record(Import, row) for row in rows]
     events, stored, strays = EventReader(dataset, wanted).read(client, entities, node_ids, imports)
@@ -43,7 +45,13 @@ def pull(client: Client, dataset: Dataset, wanted: Wanted = USUAL) -> Pulled:
     graph = replace(graph, label_timing=timing, identifier_nodes=identifier_nodes)
     if dataset.attached:  # which is never written to in order to derive labels, as loading does
         graph = with_identifier_kinds(graph.with_labels_from_events())
-    return Pulled(graph, node_ids, dataset.attached, stored, imports)
+    pulled = Pulled(graph, node_ids, dataset.attached, stored, imports)
+    if not (dataset.has_context and wanted.network):
+        return pulled
+    other_keys, other_ids = others["key"].to_numpy(), others["id"].to_numpy()
+    keys, ids = np.r_[entities.keys, other_keys], np.r_[node_ids, other_ids]
+    context = ContextReader(client, dataset, keys, ids, len(entities)).read()
+    return replace(pulled, graph=replace(graph, context=context), context_ids=other_ids)
 
 
 def as_record[Kind: Record](kind: type[Kind], row: Row) -> Kind:
@@ -54,8 +62,11 @@ def as_record[Kind: Record](kind: type[Kind], row: Row) -> Kind:
 
 def _entities(
     client: Client, dataset: Dataset, wanted: Wanted
-) -> tuple[Entities, Array, dict[str, str]]:
-    """Return the entities, their internal ids, and the kinds of the loaded identifiers' nodes."""
+) -> tuple[Entities, Array, dict[str, str], pa.Table]:
+    """Return the entities and their internal ids, and the nodes that no model reads.
+
+    Those are the loaded identifiers, with their kinds, and the `id` and `key` of the context's.
+    """
     is_recent = wanted.stale_features and dataset.features_revision is not None
     with_gds = wanted.columns and (dataset.has_fresh_features or is_recent)
     columns = used_columns(dataset.entity_columns) if wanted.columns else []
@@ -86,9 +97,14 @@ def _entities(
         selection.time("label time", dataset.label_time_property, label_time_kind)
     for name in _GDS_NUMBERS if with_gds else ():
         selection.number(name, selection.ours(name))
+    if dataset.has_context:
+        kinds = "|".join(CONTEXT_KINDS)
+        selection.number("is context", f"toInteger(e:{kinds} AND NOT e:Sender|Receiver)")
     id_pages = pages(entity_ids(client, dataset.name, dataset.prefix), selection.page_size(client))
     table = selection.fetch(client, (("pull/entities", ids) for ids in id_pages))
     table, identifier_nodes = _without_identifiers(table.sort_by("key"), dataset)
+    is_context = pc.field("is context") > 0 if dataset.has_context else pc.scalar(False)
+    others, table = table.filter(is_context), table.filter(~is_context)
     centralities = {  # an entity that came after the features counts as the least central
         name: np.nan_to_num(values, nan=np.nanmin(values))
         for name in _GDS_NUMBERS
@@ -120,7 +136,7 @@ def _entities(
             table, "verdict time", dataset.time_kind if dataset.transaction_kinds else None
         ),
     )
-    return entities, table["id"].to_numpy(), identifier_nodes
+    return entities, table["id"].to_numpy(), identifier_nodes, others
 
 
 def _without_identifiers(table: pa.Table, dataset: Dataset) -> tuple[pa.Table, dict[str, str]]:

@@ -26,6 +26,8 @@ from gnn.store.pulled import ROWS_PER_IMPORT, Import, StoredEvents, Wanted
 from gnn.store.selection import CELLS_PER_PAGE, Selection
 from gnn.support.arrays import Array
 
+_SOURCE_PORTS = ("orig_p", "src_port", "Sport", "sport", "sp", "Src Port", "Source Port")
+
 
 class EventReader:
     def __init__(self, dataset: Dataset, wanted: Wanted) -> None:
@@ -33,6 +35,11 @@ class EventReader:
         self._with_labels = wanted.event_labels or (wanted.columns and dataset.events_have_labels)
         self._with_ids = wanted.event_ids or wanted.event_scores
         self._with_arrivals = wanted.arrivals and not dataset.attached
+        self._source_ports = [
+            column.name
+            for column in dataset.event_columns
+            if wanted.network and not dataset.attached and column.name in _SOURCE_PORTS
+        ]
         self._durations = dataset.roles.get("duration", [])
         self._columns = [
             column
@@ -63,6 +70,10 @@ class EventReader:
                     events = replace(events, was_threat_from=since)
         if self._with_arrivals:
             events = replace(events, arrival=table["arrival"].to_numpy())
+        if self._source_ports:
+            port, file = (np.nan_to_num(table[name].to_numpy()) for name in ("source port", "file"))
+            port = port.clip(0, 65_535).astype(np.int32)
+            events = replace(events, source_port=port, file=file.astype(np.int32))
         stored, sort_keys = None, []
         if self._with_ids:
             events, stored = self._with_published(events, table)
@@ -99,9 +110,16 @@ class EventReader:
         if self._with_arrivals:
             selection.number("arrival", "$offsets[e.importId] + e.row")
             offsets = {load.import_id: n * ROWS_PER_IMPORT for n, load in enumerate(imports)}
+        if self._source_ports:
+            ports = ", ".join(f"e.{quote(name)}" for name in self._source_ports)
+            selection.number("source port", f"toFloatOrNull(coalesce({ports}))")
+            selection.number("file", "$places[e.importId]")
+        places = {load.import_id: n for n, load in enumerate(imports)}
         sources = np.sort(node_ids).tolist() if dataset.event_types else []
-        requests = _event_pages(client, dataset, sources, selection.page_size(client))
-        return selection.fetch(client, requests, lastRows=wanted.last_rows, offsets=offsets)
+        requests = event_pages(client, dataset, sources, selection.page_size(client))
+        return selection.fetch(
+            client, requests, lastRows=wanted.last_rows, offsets=offsets, places=places
+        )
 
     def _input_columns(self, table: pa.Table) -> Columns:
         columns, type_names = columns_of(table, self._columns), self._dataset.event_types
@@ -187,7 +205,7 @@ def _digest(events: Events) -> Array:
     return digest
 
 
-def _event_pages(
+def event_pages(
     client: Client, dataset: Dataset, node_ids: list[int], size: int
 ) -> Iterator[tuple[str, list[int]]]:
     """Group sources into pages of about `size` events. A hub is paged by relationship id."""

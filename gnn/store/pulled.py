@@ -1,8 +1,10 @@
 """What is asked of the database, and what has been read from it."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from datetime import datetime
+
+import numpy as np
 
 from gnn.graph import Categorical, Graph
 from gnn.support.arrays import Array
@@ -21,6 +23,7 @@ class Wanted:
     event_ids: bool = False
     event_scores: bool = False
     arrivals: bool = False
+    network: bool = False  # source ports, and the context of names, logons and leases
     last_rows: Mapping[str, int] | None = None  # of these imports, later rows are left out
 
 
@@ -49,6 +52,7 @@ class Pulled:
     attached: bool
     stored_events: StoredEvents | None = None
     imports: Sequence[Import] = ()  # of events, the oldest first
+    context_ids: Array = field(default_factory=lambda: np.zeros(0, np.int64))  # of its entities
 
     def entity_columns(self, rows: Array | slice) -> dict[str, Array]:
         """Return the parameters by which a query finds these entities, and checks their keys."""
@@ -61,6 +65,8 @@ class StoredIncident(Record):
     signals: list[str]
     status: str
     for_all_hosts: bool | None = None  # of a dismissal
+    dismissed_until: float | None = None
+    is_match: bool = False  # of an indicator, which no run changes
     start: float
     end: float
 
@@ -74,9 +80,9 @@ class StoredIncidents(Record):
 
     def closed_pairs(self) -> dict[tuple[str, str], float]:
         """Return `Graph.closed_pairs`. A signal's partner follows its name."""
-        closed = (each for each in self.incidents if each.status == "closed")
+        closed = (each for each in self.incidents if each.status == "closed" and not each.is_match)
         return {
-            (incident.entity_id, signal.partition(" ")[2]): incident.end
+            (incident.entity_id, signal.partition(" ")[2] or signal): incident.end
             for incident in sorted(closed, key=lambda incident: incident.end)
             for signal in incident.signals
         }

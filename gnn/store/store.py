@@ -47,6 +47,7 @@ class Store:
             event_ids="events" in tasks,
             event_scores=has_scores and bool({"events", "links"} & {*tasks}),
             arrivals=scoring,
+            network="anomalies" in tasks,
         )
         pulled = self.pull(wanted)
         if "anomalies" in tasks:
@@ -75,6 +76,11 @@ class Store:
     def incidents(self) -> StoredIncidents:
         (row,) = self.client.read(query("pull/incidents"), dataset=self.dataset.name)
         return as_record(StoredIncidents, row)
+
+    def suspects(self) -> frozenset[str]:
+        """Return the keys of the hosts that are blamed in an attack that is still to do."""
+        rows = self.client.read(query("pull/suspects"), dataset=self.dataset.name)
+        return frozenset(row["entityId"] for row in rows)
 
     def keep(self, run: Run, status: str) -> None:
         keep(self.client, run, status)

@@ -30,6 +30,9 @@ def style(dataset: Dataset, labels: list[str]) -> Style:
         **{kind: node(colour, caption) for kind, colour in palette.of_kinds(dataset).items()},
         "ThreatType": node(palette.THREAT_TYPE, "{name}"),
         "Incident": node(palette.INCIDENT, "{signals}"),
+        "Indicator": node(
+            palette.THREAT_TYPE, caption if "Indicator" in dataset.all_kinds else "{value}"
+        ),
         "Verdict": node(palette.PLAIN, "{verdict}"),
         "Dataset": node(palette.PLAIN, "{name}"),
         "Run": node(palette.PLAIN, "{task}"),
@@ -45,6 +48,7 @@ def style(dataset: Dataset, labels: list[str]) -> Style:
         "relationship": link(palette.PLAIN, 2, "<type>" if len(dataset.event_types) > 1 else " ")
         | text,
         **{f"node.{label}": look for label, look in nodes.items() if label.isidentifier()},
+        "relationship.LED_TO": link(palette.FLAGGED, 5, "led to"),
         "relationship.INVOLVES": link(palette.INCIDENT, 2, " "),
         f"relationship.{prefix}PREDICTED_LINK": link(palette.FORECAST, 5, "predicted"),
     }

@@ -22,6 +22,7 @@ from graphwarden.database import Database
 _FINDINGS = {
     "top_threats": "Top undecided threats",
     "top_events": "Top undecided events",
+    "attacks": "Attacks, step by step",
     "incidents": "Incidents",
     "flagged_events": "Sources of flagged events",
     "rings": "Rings",
@@ -36,7 +37,8 @@ def write_page(database: Database, name: str, path: Path) -> dict[str, Any]:
     if path.is_dir() or not path.resolve().parent.is_dir():
         raise InputError(f"--html {path}: name a file in a folder that exists.")
     findings = {report: database.report(report, name, None, _ROWS) for report in _FINDINGS}
-    drawn = [database.report(own, name, None, _LINKS) for own in ("overview", "next_links")]
+    drawings = ("overview", "attack_graph", "next_links")
+    drawn = [database.report(own, name, None, _LINKS) for own in drawings]
     runs = sorted(
         client.read(query("runs/evidence"), dataset=name), key=lambda r: TASKS.index(r["task"])
     )

@@ -2,6 +2,7 @@
 
 from itertools import cycle
 
+from cypher.context import CONTEXT_KINDS
 from cypher.dataset import Dataset
 
 FLAGGED, FORECAST, INCIDENT, THREAT_TYPE, PLAIN = (
@@ -15,4 +16,5 @@ _KINDS = ("#4c8eda", "#3aa17e", "#c9b037", "#57c7e3", "#8d6e63", "#9ccc65", "#5c
 
 
 def of_kinds(dataset: Dataset) -> dict[str, str]:
-    return dict(zip(dataset.all_kinds, cycle(_KINDS), strict=False))
+    kinds = [*dataset.all_kinds, *(CONTEXT_KINDS if dataset.has_context else ())]
+    return dict(zip(kinds, cycle(_KINDS), strict=False))

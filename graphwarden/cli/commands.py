@@ -103,8 +103,17 @@ def label(arguments: Namespace) -> Outcome:
     return result, data_summaries.label(result)
 
 
+def intel(arguments: Namespace) -> Outcome:
+    with _database(arguments) as database:
+        result = verbs.intel(
+            database, arguments.dataset, arguments.files, arguments.forget, arguments.encoding
+        )
+    return result, data_summaries.intel(result)
+
+
 def incident(arguments: Namespace) -> Outcome:
-    details = {name: getattr(arguments, name) for name in ("dataset", "by", "note", "all_hosts")}
+    flags = ("dataset", "by", "note", "all_hosts", "until")
+    details = {name: getattr(arguments, name) for name in flags}
     with _database(arguments) as database:
         result = verbs.incident(database, arguments.incident_id, arguments.status, **details)
     return result, ["The incident {incidentId} of {entityId} is {status}.".format(**result)]

@@ -32,23 +32,28 @@ def load(result: Result) -> Iterator[str]:
                     "categories": file["categories"],
                     "stored, but no feature": file["storedOnly"],
                     "left out": [f"{column} ({why})" for column, why in file["leftOut"].items()],
-                    "not loaded": [f"{n:,} {what}" for what, n in file["rowsLeftOut"].items()],
+                    "not loaded": _left_out(file),
                     "labels": _counted(file["labels"]),
                     "time": [" to ".join(map(str, file["timeRange"]))] if file["timeRange"] else [],
                 }
             )
-    yield from (f"{name}: names of hosts" for name in result["nameLogs"])
+    for log in result["contextLogs"]:
+        stored = "{new:,} new :{storedAs}, {rowsAlreadyLoaded:,} already stored".format(**log)
+        yield f"{log['file']}: {log['format']}, {stored}"
+        yield from _details({"not loaded": _left_out(log)})
     for bad in result["badRows"]:
         yield f"{bad['file']}: bad rows passed over: {bad['rows']:,}"
         yield from (f"  {message}" for message in bad["first"])
     yield from (f"Skipped {reason}" for reason in result["skipped"])
-    if "roles" in result and not result["files"]:
+    if "roles" in result and not (result["files"] or result["contextLogs"]):
         yield f"The roles are: {_roles(result['roles']) or 'none'}."
     if identifiers := result["identifiers"]:
         yield f"Identifiers: {', '.join(f'{c} as :{kind}' for c, kind in identifiers.items())}."
     if columns := result["suggestedIdentifiers"]:
         yield f"To link those who share one, load with --identifier {shlex.join(columns)}"
     events = f"{result['events']:,} events"
+    if records := sum(log["new"] for log in result["contextLogs"]):
+        events += f", {records:,} records of names, logons or leases,"
     if result["dryRun"]:
         yield f"Nothing was written. The files add {events} among {result['entities']:,} entities."
     else:
@@ -58,6 +63,29 @@ def load(result: Result) -> Iterator[str]:
         yield f"Events updated: {result['updated']:,}. Already stored: {result['alreadyStored']:,}."
     if graded := result.get("forecast"):
         yield f"{graded['hits']:,} of the {graded['links']:,} forecast links have now formed."
+    if "intel" in result:
+        yield from _matches(result["intel"])
+
+
+def intel(result: Result) -> Iterator[str]:
+    if result["forgotten"]:
+        yield f"Indicators deleted: {result['forgotten']:,}."
+    for feed in result["feeds"]:
+        yield "{file}: {format}, {indicators:,} indicators, {new:,} of them new".format(**feed)
+        yield from _details({"left out": [f"{n:,} {what}" for what, n in feed["leftOut"].items()]})
+    yield from _matches(result)
+
+
+def _matches(found: Result) -> Iterator[str]:
+    counts = "{newIncidents:,} new, {earlierIncidents:,} earlier".format(**found)
+    yield f"Incidents from indicators: {counts}."
+    columns = ("incidentId", "scope", "entityId", "reason")
+    rows = [{name: row[name] for name in columns} for row in found["top"]]
+    yield from (f"  {line}" for line in (table(rows) if rows else []))
+
+
+def _left_out(file: Result) -> list[str]:
+    return [f"{count:,} {what}" for what, count in file["rowsLeftOut"].items()]
 
 
 def _rows(file: Result) -> str:

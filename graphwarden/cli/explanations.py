@@ -10,6 +10,9 @@ _OTHERS = 6
 
 
 def explanation(result: Result) -> Iterator[str]:
+    if result["explains"] == "incidents":
+        yield from _by_incidents(result)
+        return
     if result["explains"] == "entity":
         yield f"{result['entityId']} scores {result['threatScore']:.3f}, by {result['model']}."
     elif result["explains"] == "link":
@@ -53,7 +56,32 @@ def explanation(result: Result) -> Iterator[str]:
         yield "No single neighbour raises the score."
     if result["sampled"]:
         yield "The scores without are estimates, from a sample of the events."
+    yield from _incidents(result)
     yield from ("", "To see it in Browser:", *result["cypher"].splitlines())
+
+
+def _by_incidents(result: Result) -> Iterator[str]:
+    if (score := result["anomalyScore"]) is not None:
+        yield f"{result['entityId']} has the anomaly score {score:.1f}."
+    if not result["incidents"]:
+        yield f"No incident involves {result['entityId']}."
+        return
+    yield from _incidents(result)
+    yield from ("", "To see it in Browser:", *result["cypher"].splitlines())
+
+
+def _incidents(result: Result) -> Iterator[str]:
+    for incident in result.get("incidents", []):
+        yield ""
+        yield "Incident {incidentId} ({status}), {start} to {end}:".format(**incident)
+        yield from (f"  {incident['entityId']} {reason}" for reason in incident["reasons"])
+        for heading, key in (
+            ("ATT&CK", "techniques"),
+            ("Came from", "after"),
+            ("Led to", "before"),
+        ):
+            if incident[key]:
+                yield f"  {heading}: {', '.join(incident[key])}"
 
 
 def _weight(evidence: Result) -> Result:

@@ -95,6 +95,7 @@ def build() -> ArgumentParser:
     serve.add_argument("--token-file", type=Path, metavar="FILE", help="or set GRAPHWARDEN_TOKEN")
 
     _add_labelling(_command(commands, "label", "record a verdict, or a table of them"))
+    _add_intel(_command(commands, "intel", "match threat intelligence against a dataset"))
     _add_triage(_command(commands, "incident", "open, close or dismiss an incident"))
     _add_reporting(_command(commands, "report", "run a report, list them, or write an HTML page"))
     export = _command(commands, "export", "write files for Browser, Bloom and cypher-shell")
@@ -192,8 +193,17 @@ def _add_triage(parser: ArgumentParser) -> None:
     parser.add_argument(
         "--all-hosts", action="store_true", help="dismiss its destinations for every host"
     )
+    parser.add_argument("--until", metavar="T", help="dismiss only what happens up to this time")
     parser.add_argument("--by", metavar="NAME", help="who decided (default: your login name)")
     parser.add_argument("--note", metavar="TEXT", help="why")
+
+
+def _add_intel(parser: ArgumentParser) -> None:
+    feeds = "STIX bundles, MISP exports, or lists of addresses, networks and domains"
+    parser.add_argument("files", nargs="*", type=Path, metavar="FILE", help=feeds)
+    _add_dataset(parser)
+    parser.add_argument("--forget", metavar="NAME", help="first delete this file's indicators")
+    parser.add_argument("--encoding", metavar="NAME", help="of the files (default: UTF-8)")
 
 
 def _add_reporting(parser: ArgumentParser) -> None:
@@ -350,11 +360,18 @@ def _add_detection(parser: ArgumentParser) -> None:
     group.add_argument("--window", metavar="W", help="5m, 1h or steps (default: from the data)")
     group.add_argument("--internal", nargs="*", metavar="CIDR", help="your own networks")
     group.add_argument(
-        "--allow", nargs="*", metavar="ITEM", help="networks, domains, ports, and files of them"
+        "--allow", nargs="*", metavar="ITEM", help="networks, domains, ports, HOST:PORT, or files"
     )
 
 
 def _add_forecast(parser: ArgumentParser) -> None:
+    parser.add_argument(
+        "--min-score",
+        type=float,
+        default=TrainOptions.min_score,
+        metavar="P",
+        help=f"leave out links that are less likely (default: {TrainOptions.min_score})",
+    )
     parser.add_argument(
         "--horizon", metavar="H", help="how far ahead: 12h, 7d or steps (default: from the data)"
     )

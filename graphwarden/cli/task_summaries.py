@@ -251,6 +251,10 @@ def _anomaly_predictions(result: Result) -> str:
 
 
 def _anomaly_omissions(result: Result) -> Iterator[str]:
+    if count := result["chained"]:
+        yield f"{count:,} incidents are steps of an attack, which `report attacks` tells in order."
+    if count := result["allowedIncidents"]:
+        yield f"Dismissed, as the allow-list covers them now: {counted('{incident}', count)}."
     if count := result["overBudget"]:
         yield (
             f"Over the budget, and not published: {counted('{incident}', count)}. "

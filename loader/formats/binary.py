@@ -1,4 +1,4 @@
-"""Parquet files and spreadsheets, rewritten as CSV so that one table reader serves them all."""
+"""Parquet files, spreadsheets and event logs, rewritten as text for the readers of text."""
 
 import csv
 from pathlib import Path
@@ -8,6 +8,7 @@ from xopen import xopen
 
 from cypher.errors import InputError, NothingToLoadError
 from cypher.scratch import scratch
+from loader.formats import windows_events
 from loader.sources import Source
 
 _WORKBOOKS = (b"PK\x03\x04", b"\xd0\xcf\x11\xe0")
@@ -19,19 +20,20 @@ _CAPTURES = {
         b"\x0c\xa5",
         b"\xa5\x0c",
     ): "nfdump's binary. Convert it with `nfdump -r FILE -o csv > flows.csv`",
-    (b"ElfFile\0",): "a Windows event log. Convert it with `evtx_dump -o jsonl FILE > events.json`",
 }
 _UTF16_MARKS = (b"\xff\xfe", b"\xfe\xff")
 
 
-def as_csv(source: Source, path: Path, sheet: str | None) -> Path | None:
-    """Write the table to `path`, or return None for a file that is text already."""
+def as_text(source: Source, path: Path, sheet: str | None) -> Path | None:
+    """Write its content to `path`, or return None for a file that is text already."""
     with xopen(source.path, "rb", threads=0) as content:
         start = content.read(1024)
     for marks, what in _CAPTURES.items():
         if start.startswith(marks):
             raise NothingToLoadError(f"{source.name}: is {what}.")
-    if start.startswith(b"PAR1"):
+    if start.startswith(windows_events.EVTX_MARK):
+        windows_events.from_evtx(source, path)
+    elif start.startswith(b"PAR1"):
         _from_parquet(source, path)
     elif start.startswith(_WORKBOOKS):
         _from_workbook(source, path, sheet)

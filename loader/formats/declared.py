@@ -1,7 +1,7 @@
 """A format declared as a mapping over a table's columns."""
 
 import re
-from collections.abc import Collection, Iterable, Mapping
+from collections.abc import Collection, Mapping
 from dataclasses import dataclass, field, replace
 
 from loader.ids import without_float_suffix
@@ -57,7 +57,7 @@ class Format:
         kept = {
             name: _filled(sql, cells)
             for name, sql in self.only.items()
-            if any(found[column] for column in _REFERENCE.findall(sql))
+            if any(found[column] for column in _REFERENCE.findall(sql)) or "{" not in sql
         }
         select = ", ".join(f"({sql})::VARCHAR AS c{n}" for n, sql in enumerate(kept.values()))
         raw.db.execute(
@@ -96,8 +96,9 @@ def _filled(sql: str, cells: Mapping[str, str]) -> str:
     return _REFERENCE.sub(lambda reference: f"({cells[reference[1]]})", sql)
 
 
-def references(columns: Iterable[str]) -> list[str]:
-    return [f"{{{column}}}" for column in columns]
+def first_of(*columns: str) -> str:
+    """Return SQL for the value of the first of these columns that has one."""
+    return f"coalesce({', '.join(f'{{{column}}}' for column in columns)})"
 
 
 def roles(source: str, target: str, time: str = "", label: str = "") -> dict[str, str]:

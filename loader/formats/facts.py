@@ -12,8 +12,13 @@ from loader.raw import Holds, Layout, RawTable
 OUR_LABELS = {"Dataset", "Entity", "Flagged", "Import", "Incident", "Receiver", "Run", "Sender"}
 OUR_LABELS |= {"ThreatType", "GraphwardenLock", "GraphwardenMigration"}
 OUR_LABELS |= {"Verdict", "GraphwardenReceipt", "GraphwardenIndex", "GraphwardenArrivals"}
-OUR_LABELS |= {"GraphwardenJournal", "GraphwardenRelabel", "GraphwardenRecheck"}
-OUR_TYPES = {"CLASSIFIED_AS", "INVOLVES", "JUDGES", "PREDICTED_LINK"}
+OUR_LABELS |= {
+    "GraphwardenJournal",
+    "GraphwardenRelabel",
+    "GraphwardenRecheck",
+    "GraphwardenHashes",
+}
+OUR_TYPES = {"CLASSIFIED_AS", "INVOLVES", "JUDGES", "LED_TO", "PREDICTED_LINK"}
 _LONGEST_NAME = 100
 
 

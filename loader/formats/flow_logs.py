@@ -5,7 +5,7 @@ Their records have up to hundreds of fields, which differ by version. Only these
 
 from dataclasses import replace
 
-from loader.formats.declared import Format, references, roles
+from loader.formats.declared import Format, first_of, roles
 from loader.formats.flows import FLOWS
 
 _LAYOUT = replace(
@@ -37,10 +37,6 @@ def _flow_log(
     return [Format(own, layout, only=columns, others=others or {}) for own in signatures]
 
 
-def _first(*fields: str) -> str:
-    return f"coalesce({', '.join(references(fields))})"
-
-
 def _number(field: str) -> str:
     return f"TRY_CAST(replace({{{field}}}, ',', '.') AS DOUBLE)"
 
@@ -65,10 +61,10 @@ AWS_FIELDS = (
 _AWS = _flow_log(
     "AWS VPC flow log",
     [(f"{kind}srcaddr", f"{kind}dstaddr", "start") for kind in ("", "pkt-", "pkt_")],
-    {"NODATA or SKIPDATA records": _first("log-status", "log_status") + " LIKE '%DATA'"},
+    {"NODATA or SKIPDATA records": first_of("log-status", "log_status") + " LIKE '%DATA'"},
     # Behind a NAT gateway, only the packet's own addresses name the real ends.
-    source=_first("pkt-srcaddr", "pkt_srcaddr", "srcaddr"),
-    target=_first("pkt-dstaddr", "pkt_dstaddr", "dstaddr"),
+    source=first_of("pkt-srcaddr", "pkt_srcaddr", "srcaddr"),
+    target=first_of("pkt-dstaddr", "pkt_dstaddr", "dstaddr"),
     time="{start}",
     src_port="{srcport}",
     dst_port="{dstport}",
@@ -108,7 +104,7 @@ _GOOGLE = _flow_log(
     [("connection.src_ip", "connection.dest_ip")],
     source="{connection.src_ip}",
     target="{connection.dest_ip}",
-    time=_first("start_time", "timestamp"),  # the latter is when it was logged
+    time=first_of("start_time", "timestamp"),  # the latter is when it was logged
     eventId="{insertId}",
     src_port="{connection.src_port}",
     dst_port="{connection.dest_port}",
@@ -137,12 +133,12 @@ PALO_ALTO, *_ = _PALO_ALTO = _flow_log(
     eventId=_joined("{Session ID}", "{Source address}", "{Source Port}"),
     src_port="{Source Port}",
     dst_port="{Destination Port}",
-    protocol=_first("IP Protocol", "Protocol"),
-    duration=_first("Elapsed Time (sec)", "Elapsed Time"),
+    protocol=first_of("IP Protocol", "Protocol"),
+    duration=first_of("Elapsed Time (sec)", "Elapsed Time"),
     bytes_sent="{Bytes Sent}",
     bytes_received="{Bytes Received}",
-    packets_sent=_first("Packets Sent", "pkts_sent"),
-    packets_received=_first("Packets Received", "pkts_received"),
+    packets_sent=first_of("Packets Sent", "pkts_sent"),
+    packets_received=first_of("Packets Received", "pkts_received"),
     action="{Action}",
     application="{Application}",
     user="{Source User}",
@@ -171,7 +167,7 @@ FORTINET, *_ = _FORTINET = _flow_log(
     packets_sent="{sentpkt}",
     packets_received="{rcvdpkt}",
     action="{action}",
-    application=_first("app", "service"),
+    application=first_of("app", "service"),
     user="{user}",
 )
 
@@ -201,9 +197,9 @@ _NFDUMP_ENDS = [("srcAddr", "dstAddr"), ("src4_addr", "dst4_addr"), ("src6_addr"
 _NFDUMP = _flow_log(
     "nfdump flows",
     [(time, *ends) for time in ("firstSeen", "first", "t_first") for ends in _NFDUMP_ENDS],
-    source=_first("srcAddr", "src4_addr", "src6_addr"),
-    target=_first("dstAddr", "dst4_addr", "dst6_addr"),
-    time=_first("firstSeen", "first", "t_first"),
+    source=first_of("srcAddr", "src4_addr", "src6_addr"),
+    target=first_of("dstAddr", "dst4_addr", "dst6_addr"),
+    time=first_of("firstSeen", "first", "t_first"),
     src_port="{srcPort}",
     # ICMP has its type and code there.
     dst_port="if(upper({proto}) IN ('1', '58', 'ICMP', 'ICMP6'), NULL, {dstPort})",
@@ -211,13 +207,13 @@ _NFDUMP = _flow_log(
     duration=f"""coalesce({_number("duration")}, {_seconds("firstSeen", "lastSeen")},
         ({_number("lastSeen")} - {_number("firstSeen")}) / 1e3,
         {_seconds("first", "last")}, {_seconds("t_first", "t_last")})""",
-    bytes_sent=_first("in_bytes", "bytes"),
+    bytes_sent=first_of("in_bytes", "bytes"),
     bytes_received="{out_bytes}",
-    packets_sent=_first("in_packets", "packets"),
+    packets_sent=first_of("in_packets", "packets"),
     packets_received="{out_packets}",
 )
 
-_DATASET = _first("event.dataset", "data_stream.dataset")
+_DATASET = first_of("event.dataset", "data_stream.dataset")
 _ECS_IS_FLOW = """coalesce({event.kind}, 'event') = 'event'
     AND coalesce({source.ip}, {destination.ip}) NOTNULL AND CASE
     WHEN {suricata.eve.event_type} NOTNULL THEN {suricata.eve.event_type} = 'flow'
@@ -229,7 +225,7 @@ _ECS_IS_FLOW = """coalesce({event.kind}, 'event') = 'event'
     WHEN {type} IN ('dns', 'http', 'tls', 'icmp') OR {dns.question.name} NOTNULL THEN false
     ELSE coalesce(contains({event.category}, 'network'), true)
     END""".replace("DATASET", _DATASET)
-_ECS_TIME = f"replace({_first('event.start', '@timestamp')}, ' @ ', ' ')"
+_ECS_TIME = f"replace({first_of('event.start', '@timestamp')}, ' @ ', ' ')"
 # Elastic gives a FortiGate's session the time at which it was logged.
 _ECS_START = f"""coalesce(if({{fortinet.firewall.type}} NOTNULL,
     TRY_CAST({_ECS_TIME} AS TIMESTAMPTZ)
@@ -239,7 +235,7 @@ _ECS_DURATION = f"""coalesce({_seconds("event.start", "event.end")}, CASE
     WHEN contains({{@timestamp}}, ' @ ') THEN NULL
     WHEN {{log.id.uid}} NOTNULL THEN {_number("event.duration")}
     ELSE {_number("event.duration")} / 1e9 END)"""
-_FIREWALLS_SESSION = _first("panw.panos.flow_id", "fortinet.firewall.sessionid")
+_FIREWALLS_SESSION = first_of("panw.panos.flow_id", "fortinet.firewall.sessionid")
 _ECS = _flow_log(
     "Elastic Common Schema",
     [(time, "source.ip", "destination.ip") for time in ("@timestamp", "event.start")],
@@ -252,14 +248,14 @@ _ECS = _flow_log(
         {_joined(_FIREWALLS_SESSION, "{source.ip}", "{source.port}")})""",
     src_port="replace({source.port}, ',', '')",
     dst_port="replace({destination.port}, ',', '')",
-    protocol=_first("network.transport", "network.iana_number"),
+    protocol=first_of("network.transport", "network.iana_number"),
     duration=_ECS_DURATION,
-    bytes_sent=f"replace({_first('source.bytes', 'client.bytes')}, ',', '')",
-    bytes_received=f"replace({_first('destination.bytes', 'server.bytes')}, ',', '')",
-    packets_sent=f"replace({_first('source.packets', 'client.packets')}, ',', '')",
-    packets_received=f"replace({_first('destination.packets', 'server.packets')}, ',', '')",
-    conn_state=_first("zeek.connection.state", "connection.state"),
-    application=_first("process.executable", "network.protocol", "network.application"),
+    bytes_sent=f"replace({first_of('source.bytes', 'client.bytes')}, ',', '')",
+    bytes_received=f"replace({first_of('destination.bytes', 'server.bytes')}, ',', '')",
+    packets_sent=f"replace({first_of('source.packets', 'client.packets')}, ',', '')",
+    packets_received=f"replace({first_of('destination.packets', 'server.packets')}, ',', '')",
+    conn_state=first_of("zeek.connection.state", "connection.state"),
+    application=first_of("process.executable", "network.protocol", "network.application"),
 )
 
 # A document in ECS may also carry its original fields, so ECS comes first.

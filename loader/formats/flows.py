@@ -2,7 +2,8 @@
 
 from dataclasses import replace
 
-from loader.formats.declared import LEAKS, Format, items, roles
+from loader.formats.context_logs import ZEEK_CONTEXT
+from loader.formats.declared import LEAKS, Format, roles
 from loader.raw import Layout
 
 FLOWS = Layout("", kind="Host", event_type="COMMUNICATES_WITH", is_sensor_log=True)
@@ -59,21 +60,8 @@ _ZEEK_CONN = Format(
         *((column, f"upper(left({{{column}}}, 1))") for column in ("local_orig", "local_resp")),
     ),
 )
-_ZEEK_NAMES = [
-    Format(
-        ("uid", "id.orig_h", address, name, *also),
-        Layout(f"Zeek {log} log", "names", roles={"id": address, "name": name}, is_sensor_log=True),
-        renamed=_ZEEK_SPELLINGS,
-        unnested=(address, items(address)),
-    )
-    for log, address, name, also in (
-        ("dns", "answers", "query", ()),
-        ("ssl", "id.resp_h", "server_name", ()),
-        ("http", "id.resp_h", "host", ("uri",)),
-    )
-]
 
-ZEEK_FORMATS = [_ZEEK_CONN, *_ZEEK_NAMES]
+ZEEK_FORMATS = [_ZEEK_CONN, *ZEEK_CONTEXT]
 
 _ARGUS = Format(
     ("StartTime", "SrcAddr", "DstAddr", "Dur"),

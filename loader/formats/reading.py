@@ -15,17 +15,20 @@ from loader.formats import (
     suricata,
     table,
     threat_text,
+    windows_events,
     zeek,
 )
+from loader.formats.context_logs import WINDOWS_LOGONS
 from loader.formats.declared import Format
 from loader.options import LoadOptions
-from loader.raw import Holds, RawTable, find_column, fold
+from loader.raw import BadRows, Holds, RawTable, find_column, fold
 from loader.staging import StagedFile
 
 # What log stores and shippers wrap around a record.
 _ENVELOPE = re.compile(
     r"^(_source\.)?(jsonPayload\.|(winlog\.)?event_data\.|winlog\.|Event\.(EventData|System)\.)?"
 )
+_OTHER_XML = "is XML, and holds no Windows events."
 _NO_COLUMNS = "has no columns for a source and target, or an id."
 
 
@@ -52,6 +55,11 @@ class _Reading:
 
     def tables(self) -> list[RawTable]:
         db, file = self._db, self._file
+        if windows_events.XML_START.match("".join(file.head[:5])):
+            self._file = windows_events.from_xml(file)
+            if not self._file.head:
+                raise NothingToLoadError(f"{file.name}: {_OTHER_XML}")
+            return self._json()
         if file.is_bundle:
             return stix.read(db, file)
         if suricata.recognises(file):
@@ -64,10 +72,7 @@ class _Reading:
         if not is_by_number and (raw := log_lines.read(db, file)):
             return [raw]
         if re.match(r"\s*<[?!A-Za-z]", file.head[0]):
-            raise NothingToLoadError(
-                f"{file.name}: is XML, which is not read. Export Windows events as JSON, as with "
-                "`evtx_dump -o jsonl FILE.evtx`."
-            )
+            raise NothingToLoadError(f"{file.name}: {_OTHER_XML}")
         signatures = [*known.SIGNATURES, threat_text.SIGNATURE]
         header, may_guess = self._options.header, bool(self._holds)
         return self._interpret(
@@ -96,16 +101,38 @@ class _Reading:
             {_ENVELOPE.sub("", name): pointer} for name, own in pointers.items() for pointer in own
         )
         form = self._declared([*pointers, *unwrapped])
-        if form and form.only:
-            used = set(map(fold, form.mentioned()))
-            pointers = {name: own for name, own in unwrapped.items() if fold(name) in used}
-        elif self._holds is None and not self._may_be_data(list(pointers)):
+        forms = [form] if form and form.only else []
+        if (logons := known.match(list(unwrapped), WINDOWS_LOGONS)) and not self._has_named_ends(
+            list(pointers)
+        ):
+            forms.append(logons)
+        if forms:
+            return self._of_each_format(forms, objects, unwrapped, bad_rows)
+        if list(pointers) == ["EventID"]:
+            raise NothingToLoadError(f"{file.name}: holds neither logons nor Sysmon's connections.")
+        if self._holds is None and not self._may_be_data(list(pointers)):
             raise NothingToLoadError(f"{file.name}: {_NO_COLUMNS}")
         if not pointers:
             bad_rows.refuse()
         raw = json_lines.extract(db, file, objects, pointers)
         raw.bad_rows = bad_rows
-        return [form.apply(raw)] if form and form.only else self._interpret(raw)
+        return self._interpret(raw)
+
+    def _of_each_format(
+        self, forms: list[Format], objects: str, pointers: json_lines.Pointers, bad_rows: BadRows
+    ) -> list[RawTable]:
+        """One stream of Windows events may hold both connections and logons."""
+        names = [objects, *(f"{objects}_{place}" for place in range(1, len(forms)))]
+        for copy in names[1:]:
+            self._db.execute(f"CREATE TABLE {copy} AS FROM {objects}")
+        tables = []
+        for form, name in zip(forms, names, strict=True):
+            used = set(map(fold, form.mentioned()))
+            own = {column: found for column, found in pointers.items() if fold(column) in used}
+            tables.append(form.apply(json_lines.extract(self._db, self._file, name, own)))
+        tables = [raw for raw in tables if raw.fetch("1", "LIMIT 1")] or tables[-1:]
+        tables[0].bad_rows = bad_rows
+        return tables
 
     def _may_be_data(self, names: list[str]) -> bool:
         signatures = [*self._wanted.values(), *known.SIGNATURES, threat_text.SIGNATURE]
@@ -116,7 +143,8 @@ class _Reading:
         if all(find_column(names, column) for column in threat_text.SIGNATURE):
             raw.require_mostly_sound()
             return threat_text.read(raw)
-        if declared := self._declared(names):
+        is_plain = self._has_named_ends(names)
+        if declared := self._declared(names) or known.match(names, WINDOWS_LOGONS * (not is_plain)):
             return [declared.apply(raw)]
         if zeek.is_zeek(names):
             raise zeek.other_log(self._file)

@@ -55,7 +55,7 @@ def is_zeek(names: Collection[str]) -> bool:
 def other_log(file: StagedFile) -> OtherLogError:
     named = re.search(r'(?m)(?:^#path.|"(?:_path|@stream)": ?")(\w+)', "".join(file.head[:10]))
     log = f"Zeek's {named[1]} log" if named else "a Zeek log"
-    return OtherLogError(f"{file.name}: is {log}, and not a conn, dns, ssl or http log.")
+    return OtherLogError(f"{file.name}: is {log}, which is not read.")
 
 
 def read(db: DuckDBPyConnection, file: StagedFile) -> RawTable:
@@ -129,10 +129,10 @@ def read_json(
     bad_rows: BadRows,
 ) -> list[RawTable]:
     """Return a table for each log that we read. `shapes` are from `json_lines.shapes`."""
-    logs: dict[int, tuple[Format, list[str]]] = {}
+    logs: dict[str, tuple[Format, list[str]]] = {}
     for structure, leaves in shapes.items():
         if form := match(list(leaves), flows.ZEEK_FORMATS):
-            logs.setdefault(id(form), (form, []))[1].append(structure)
+            logs.setdefault(form.layout.format, (form, []))[1].append(structure)
     if not logs:
         raise other_log(file)
     tables, ((records,),) = [], db.execute(f"SELECT count(*) FROM {table}").fetchall()
@@ -150,7 +150,7 @@ def read_json(
         )
         records -= raw.fetch("count(*)")[0][0]
         tables.append(form.apply(raw))
-    tables.sort(key=lambda raw: raw.layout.holds)  # events first
+    tables.sort(key=lambda raw: raw.layout.holds != "events")
     tables[0].bad_rows = bad_rows
     tables[0].dropped |= {"records of other Zeek logs": records} if records else {}
     return tables

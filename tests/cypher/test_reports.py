@@ -87,6 +87,8 @@ ANSWERS = {
     "neighbourhood": ("c", "events forecast", [["c - a; c - b", "c - vault"]]),
     "overview": (None, "entity", [["ok"], ["c"], ["b"]]),
 }
+# These have their answers in tests/graphwarden/test_intrusions.py.
+ON_NETWORKS = ("attacks", "attack_graph", "attack_forecast", "domain_clients", "user_logons")
 
 
 @pytest.fixture
@@ -103,7 +105,9 @@ def report(load, cli, client, name):
 
 
 def test_known_answers(report):
-    assert {*ANSWERS, "entity", "ring_graph", "top_events"} == set(reporting.reports())
+    assert {*ANSWERS, "entity", "ring_graph", "top_events", *ON_NETWORKS} == set(
+        reporting.reports()
+    )
     for title, (entity, columns, expected) in ANSWERS.items():
         assert [
             [row[key] for key in columns.split()] for row in report(title, entity)
@@ -137,7 +141,9 @@ def test_top_reports_read_an_index(client, title, index):
         plan = json.dumps(session.run(text, dataset="d", limit=5).consume().plan)
     assert index in plan
     assert "AllNodesScan" not in plan
-    assert ('"Top@' in plan) == (title in ("next_targets", "incidents"))  # of a bounded few
+    assert ('"Top@' in plan) == (
+        title in ("next_targets", "incidents", "top_threats")
+    )  # of a bounded few
 
 
 def test_drawings_stay_small_around_a_hub(load, gw, client, name):

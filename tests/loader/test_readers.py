@@ -195,7 +195,7 @@ def test_zeek_conn_logs_need_no_flags(load, client, name, log):
     [
         (
             ZEEK.replace("conn_state", "x").replace("\tconn\n", "\tweird\n"),
-            "weird log, and not a conn, dns, ssl or http log",
+            "weird log, which is not read",
         ),
         (ZEEK + ZEEK.replace("\tuid", "\tother"), "2 different ones"),
     ],

@@ -39,7 +39,7 @@ def test_a_zeek_folder(cli, client, name, zeek_folder):
         "10.0.0.2": ["api.example", "files.example"],
         "10.0.0.3": ["www.example"],
         "10.0.0.4": None,
-    }
+    } | dict.fromkeys(["api.example", "files.example", "www.example"])
     before = graphs.everything(client, name)
     logs = [zeek_folder / log for log in ("conn.log", "dns.log", "weird.log")]
     assert "Skipped" in cli("load", *logs, "--dataset", name).out

@@ -1,7 +1,9 @@
 RETURN COLLECT {
   MATCH (i:Incident {dataset: $dataset}) WHERE i.signals IS NOT NULL
   RETURN i {
-    .incidentId, .entityId, .signals, .forAllHosts,
+    .incidentId, .entityId, .signals, .forAllHosts, isMatch: i.indicator IS NOT NULL,
+    dismissedUntil: CASE WHEN i.dismissedUntil IS :: ZONED DATETIME
+      THEN i.dismissedUntil.epochMillis / 1e3 ELSE toFloatOrNull(i.dismissedUntil) END,
     status: toLower(trim(coalesce(toString(i.status), 'open'))),
     start: CASE WHEN i.start IS :: ZONED DATETIME THEN i.start.epochMillis / 1e3 ELSE i.start END,
     end: CASE WHEN i.end IS :: ZONED DATETIME THEN i.end.epochMillis / 1e3 ELSE i.end END

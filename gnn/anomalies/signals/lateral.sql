@@ -1,15 +1,8 @@
 -- One of our hosts reaches others of ours for the first time, far more than it usually does.
-WITH met AS (
-    SELECT source, target, w, block, min(time) AS time, min(port) AS port,
-           bool_or(port IN (-1, 22, 23, 135, 139, 445, 3389, 5900, 5985, 5986)) AS for_admins,
-           sum(sent) > sum(received) AS pushed
-    FROM flows
-    WHERE from_us AND to_us AND NOT to_group AND NOT is_shared AND NOT failed
-    GROUP BY ALL HAVING bool_or(is_first)
-), windows AS (
+WITH windows AS (
     SELECT source, w, for_admins, min(time) AS first, max(time) AS last, list(target) AS involved,
            count(*) AS count, if(min(port) = max(port), min(port), -1) AS port
-    FROM met GROUP BY ALL
+    FROM first_contacts GROUP BY ALL
 ), quick AS (  -- with the two windows before, so that a boundary does not hide a spree
     SELECT source, w, for_admins, min(first) OVER spree AS first, last,
            if(min(port) OVER spree = max(port) OVER spree, port, -1) AS port,
@@ -18,11 +11,6 @@ WITH met AS (
     FROM windows
     WHERE w > 0  -- in the first window, every partner is new
     WINDOW own AS (PARTITION BY source, for_admins), spree AS (own ORDER BY w RANGE 2 PRECEDING)
-), circles AS (
-    FROM met WHERE for_admins QUALIFY count(*) OVER (PARTITION BY source) <= 30
-), likely AS (  -- links within a team: one host reaches both ends, or the target the source
-    SELECT a.target AS source, b.target FROM circles a JOIN circles b USING (source)
-    UNION SELECT target, source FROM circles
 )
 SELECT source AS entity, NULL::INT AS partner, port, first, last, [w] AS windows, involved, count,
        usual / 3 AS usual, surprise(count * if(for_admins, 1, 0.25), quick.usual + 0.5)::DOUBLE AS weight,
@@ -32,5 +20,5 @@ UNION ALL
 -- Slowly: a help desk fetches more than it sends, and an intruder pushes tools.
 SELECT source, NULL, -1, min(time), max(time), list(DISTINCT w), list(target), count(*), NULL,
        least(sum(if(pushed, 1, -1)), 10) AS weight, $needed
-FROM met ANTI JOIN likely USING (source, target)
-WHERE for_admins GROUP BY source, block HAVING weight >= $needed
+FROM first_contacts
+WHERE for_admins AND NOT in_team GROUP BY source, block HAVING weight >= $needed

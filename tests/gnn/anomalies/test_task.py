@@ -11,7 +11,7 @@ from gnn.anomalies.findings import Finding, Interval
 from gnn.anomalies.flow_reasons import REASONS
 from gnn.anomalies.incidents import Incident, grouped, within_budget
 from gnn.anomalies.scope import Scope
-from gnn.anomalies.tuning import FLOW_SIGNALS
+from gnn.anomalies.tuning import QUERIES
 from gnn.graph import Categorical, Columns, Entities, Events, Graph
 from tests.graphs import community_graph, flows, office_day
 from tests.tasks import anomalies
@@ -92,7 +92,7 @@ def in_office(*attacks, names=None):
     ],
 )
 def test_each_attack_is_one_incident_with_its_numbers(attack, words):
-    ((entity, reason),) = found(in_office(attack))
+    ((entity, reason, *_),) = found(in_office(attack))
     assert entity == HOST and reason.startswith(words)
 
 
@@ -319,4 +319,4 @@ def test_the_same_events_add_no_incident_but_new_ones_do():
 
 
 def test_every_signal_that_can_raise_an_incident_has_words():
-    assert {name for name, needed in FLOW_SIGNALS.items() if needed < np.inf} == set(REASONS)
+    assert {query.signal for query in QUERIES.values() if query.needed < np.inf} == set(REASONS)

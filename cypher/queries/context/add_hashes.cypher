@@ -1,0 +1,3 @@
+CREATE (:GraphwardenHashes {
+  dataset: $dataset, importId: $importId, first: $first, last: $last, hashes: $hashes
+})

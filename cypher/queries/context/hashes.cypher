@@ -1,0 +1,2 @@
+MATCH (part:GraphwardenHashes) WHERE elementId(part) = $id
+RETURN part.hashes AS hashes

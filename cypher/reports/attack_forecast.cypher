@@ -1,0 +1,10 @@
+// Where each attack that is still to do is likely to go next, by its hosts' forecast links.
+// :param {dataset: 'demo', limit: 25}
+MATCH (i:Incident {dataset: $dataset, scope: 'internal'})
+WHERE EXISTS { (i)-[:LED_TO]-() } AND NOT toLower(i.status) IN ['closed', 'dismissed']
+MATCH (i)-[:INVOLVES]->(e) WHERE e.entityId = i.entityId
+WITH e, collect(i.incidentId) AS incidents
+MATCH (e)-[link:PREDICTED_LINK]->(target)
+RETURN e.entityId AS source, target.entityId AS target, link.score AS score,
+       link.reasons AS reasons, incidents
+ORDER BY score DESC, source, target LIMIT $limit;

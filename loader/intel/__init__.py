@@ -1,0 +1,1 @@
+"""Threat intelligence: reading feeds of indicators, and matching them against a dataset."""
