@@ -37,7 +37,8 @@ VALUES = {
 }
 COUNTS = """
 MATCH (e:Entity {dataset: $name})
-RETURN sum(COUNT { (e)-->(:Entity) }), count(e),
+WHERE e:Sender|Receiver OR NOT EXISTS { (e)-[r]-() WHERE r.recordHash IS NOT NULL }
+RETURN sum(COUNT { (e)-[r]->(:Entity) WHERE r.recordHash IS NULL }), count(e),
        sum(COUNT { (e)-[r]->() WHERE r.label <> 'benign' }),
        count(CASE WHEN e.label <> 'benign' THEN 1 END), count(CASE e.label WHEN 'benign' THEN 1 END)
 """

@@ -24,6 +24,7 @@ ZEEK_ROLES = {
     "port": ["resp_p"],
     "sent": ["orig_bytes"],
     "received": ["resp_bytes"],
+    "duration": ["duration"],
     "connState": ["conn_state"],
     "sourceIsLocal": ["local_orig"],
 }
@@ -34,7 +35,7 @@ def as_graph(rows, names=None):
     codes, keys = pd.factorize(np.r_[rows["id.orig_h"], rows["id.resp_h"]])
     categories = {name: pd.factorize(rows[name].astype(str)) for name in ("resp_p", "conn_state")}
     columns = Columns(
-        {name: rows[name].to_numpy(float) for name in ("orig_bytes", "resp_bytes")},
+        {name: rows[name].to_numpy(float) for name in rows if name.endswith(("bytes", "tion"))},
         {name: Categorical(own, tuple(values)) for name, (own, values) in categories.items()},
     )
     named = np.array([(names or {}).get(key, "") for key in keys], object)
@@ -94,6 +95,59 @@ def in_office(*attacks, names=None):
 def test_each_attack_is_one_incident_with_its_numbers(attack, words):
     ((entity, reason, *_),) = found(in_office(attack))
     assert entity == HOST and reason.startswith(words)
+
+
+def test_faint_beacons_and_long_connections():
+    random = np.random.default_rng(0)
+    graph = in_office(
+        flows("10.0.0.1", "192.0.2.1", 9000 + random.uniform(40, 160, 40).cumsum(), 443),
+        flows("10.0.0.2", "192.0.2.2", JITTERED, 53),
+        flows("10.0.0.3", "192.0.2.3", np.arange(0, 28_000, 300), 443),
+        flows("10.0.0.4", "192.0.2.4", 9000 + random.exponential(0.6, 300).cumsum(), 8443),
+        flows("192.0.2.5", "10.0.0.5", JITTERED, 80),
+        flows("10.0.0.6", "192.0.2.6", [900.0], 4444).assign(duration=27_000),
+        flows("10.0.0.8", "8.8.8.8", JITTERED, 53),
+        flows("10.0.0.9", "192.0.2.9", 9000 + random.exponential(100, 40).cumsum(), 443),
+        flows("10.0.0.10", "192.0.2.10", [900.0], 443).assign(duration=7_000),
+    )
+    reasons = dict(found(graph))
+    assert reasons.keys() == {*(f"10.0.0.{n}" for n in (1, 2, 3, 4, 6)), "192.0.2.5"}
+    assert reasons["10.0.0.4"].startswith("called 192.0.2.4 on port 8443 300 times in 3")
+    assert reasons["10.0.0.6"].startswith("held a connection to 192.0.2.6 on port 4444 for 7.5 h")
+
+
+def test_a_weak_finding_counts_on_a_host_that_a_suspect_has_reached():
+    def weak(host):
+        return flows(host, f"192.0.2.{host[-1]}", [20_000.0], 443).assign(duration=22_000)
+
+    hops = [flows(HOST, "10.0.0.8", [15_000.0], 22), flows("10.0.0.1", "10.0.0.9", [15_000.0], 22)]
+    hops += [flows(f"10.0.0.{n}", f"10.0.1.{n}", [12_000.0], 22) for n in range(20, 30)]
+    attack = flows(HOST, "192.0.2.66", JITTERED, 443)
+    graph = in_office(attack, *hops, weak("10.0.0.8"), weak("10.0.0.9"))
+    assert {entity for entity, *_ in found(graph)} == {HOST, "10.0.0.8"}
+
+
+def test_a_single_first_hop_is_an_incident_where_hosts_seldom_hop():
+    hop = flows(HOST, "10.0.0.8", [86_400 + 9000.0], 3389)
+    assert found(in_office(office_day(1), hop)) == [
+        (HOST, "connected to 10.0.0.8 on port 3389 for the first time")
+    ]
+
+
+def test_a_flow_that_two_sensors_saw_counts_once():
+    upload = flows(HOST, "192.0.2.9", [9000.0, 9001.5, 9100.0], 443, sent=1e8)
+    graph = in_office(upload)
+    is_upload = graph.events.columns.numbers["orig_bytes"] == 1e8
+    graph = graph.with_events(
+        source_port=np.where(is_upload, 50_000, 0), file=(graph.events.time == 9001.5).astype(int)
+    )
+    assert found(graph)[0][1].startswith("sent 200 MB")
+
+
+def test_an_incident_starts_at_the_first_contact():
+    graph = in_office(flows(HOST, "192.0.2.9", np.r_[500, 9000 + np.arange(90)], 6667, "S0"))
+    result = anomalies.score(anomalies.train(graph).model, graph)
+    assert [incident.start for incident in result.triage([]).chosen] == [500]
 
 
 def test_a_busy_server_and_services_that_everyone_uses_are_no_incident():
