@@ -1,9 +1,12 @@
 """Finding the entity that a user means, where two kinds may hold the same id."""
 
+import re
 from collections.abc import Iterable, Mapping
 
 from cypher.client import Client
+from cypher.context import DOMAIN_OF_ACCOUNT
 from cypher.dataset import Dataset
+from cypher.domains import domain_of
 from cypher.errors import InputError
 from cypher.text import query
 
@@ -42,4 +45,13 @@ def stored_kinds(client: Client, dataset: Dataset, texts: Iterable[str]) -> dict
 
 
 def entity_id(client: Client, dataset: Dataset, text: str) -> str:
-    return meant(dataset, text, stored_kinds(client, dataset, [text]))
+    key = meant(dataset, text, stored_kinds(client, dataset, [text]))
+    if not dataset.has_context:
+        return key
+    # As an incident or a log writes it: a name under a domain, or an account with its domain.
+    name = text.lower().removesuffix(".")
+    keys = [key, name, re.sub(DOMAIN_OF_ACCOUNT, "", name), domain_of(name)]
+    stored = {
+        row["key"] for row in client.read(query("label/find"), dataset=dataset.name, keys=keys)
+    }
+    return next((own for own in keys if own and own in stored), key)

@@ -86,7 +86,7 @@ def intel(
     datasets.require(database.client, dataset)
     with temporary_folder() as folder:
         found = [source for path in files for source in sources.expand(path, folder)]
-        read = [feeds.read(source, encoding) for source in found]
+        read = feeds.read_all(found, encoding)
     with writing(database, dataset) as pipeline:
         return pipeline.intel(read, forget)
 

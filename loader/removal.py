@@ -26,7 +26,7 @@ def drop(client: Client, name: str) -> dict[str, int]:
     client.run_once(query("take_back/forget"), everything, write=True)
     client.run_once(query("remove/receipts"), {"dataset": name, "before": None}, write=True)
     if not dataset.attached:
-        client.run_once(query("intel/forget"), {"dataset": name, "source": None}, write=True)
+        client.run_once(query("intel/forget"), {"dataset": name, "file": None}, write=True)
     client.write(query("remove/records"), dataset=name)
     return removed
 

@@ -4,7 +4,8 @@ MATCH (i:Incident {dataset: $dataset, scope: 'internal'})
 WHERE EXISTS { (i)-[:LED_TO]-() } AND NOT toLower(i.status) IN ['closed', 'dismissed']
 MATCH (i)-[:INVOLVES]->(e) WHERE e.entityId = i.entityId
 WITH e, collect(i.incidentId) AS incidents
-MATCH (e)-[link:PREDICTED_LINK]->(target)
-RETURN e.entityId AS source, target.entityId AS target, link.score AS score,
+MATCH (e)-[link:PREDICTED_LINK]->(next)
+RETURN e.entityId AS source, next.entityId AS target, link.score AS score,
        link.reasons AS reasons, incidents
-ORDER BY score DESC, source, target LIMIT $limit;
+// Hosts that start events themselves are likely yours, and come first.
+ORDER BY next:Sender DESC, score DESC, source, target LIMIT $limit;

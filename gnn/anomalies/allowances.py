@@ -5,6 +5,9 @@ from dataclasses import dataclass, field
 
 import pyarrow as pa
 
+from cypher.errors import InputError
+
+_LAST_PORT = 65_535
 _DOMAIN = re.compile(r"(\*?\.)?(([\w-]+\.)+[^\W\d][\w-]*)\.?")
 _WITH_PORT = re.compile(r"(?:\[(?P<ipv6>.+)\]|(?P<host>[^:]+)):(?P<port>\d{1,5})")
 
@@ -23,6 +26,8 @@ class Allowances:
         found = Allowances()
         for item in items:
             service = _WITH_PORT.fullmatch(item)
+            if (service or item.isdecimal()) and int(item.rpartition(":")[2]) > _LAST_PORT:
+                raise InputError(f"--allow {item}: ports go up to {_LAST_PORT}.")
             place = service["ipv6"] or service["host"] if service else item
             domain = _DOMAIN.fullmatch(place.lower())
             if service and domain:
@@ -31,7 +36,7 @@ class Allowances:
                 found.network_ports.append((place, int(service["port"])))
             elif domain:
                 found.domains.append(domain[2])
-            elif item.isdecimal() and len(item) < 6:
+            elif item.isdecimal():
                 found.ports.append(int(item))
             else:
                 found.networks.append(item)

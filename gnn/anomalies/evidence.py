@@ -19,11 +19,11 @@ from typing import Any
 import numpy as np
 from duckdb import DuckDBPyConnection
 
+from cypher.leases import Leases
 from cypher.scratch import scratch
 from gnn.anomalies import preparation, tuning
 from gnn.anomalies.findings import Detection, Finding, Hop, Reason
 from gnn.anomalies.flow_reasons import REASONS, FlowReasons
-from gnn.anomalies.leases import Leases
 from gnn.anomalies.scope import Scope
 from gnn.anomalies.scripts import run_script
 from gnn.anomalies.windows import FARTHEST_WINDOW, Windows, history_times
@@ -43,7 +43,7 @@ _HOSTS = """SELECT count(*) FROM parties WHERE is_internal
 
 
 def detect(
-    graph: Graph, windows: Windows, scope: Scope, leases: Leases, scored: Collection[str]
+    graph: Graph, windows: Windows, scope: Scope, leases: Leases[int], scored: Collection[str]
 ) -> Detection:
     """Run each query. A window's score sums log(1 + the greatest weight) over the `scored`."""
     score, findings = np.zeros(len(windows.entity)), []
@@ -103,7 +103,7 @@ def _add_strengths(
 
 
 def _findings(
-    db: DuckDBPyConnection, table: str, query: tuning.Query, keys: Array, leases: Leases
+    db: DuckDBPyConnection, table: str, query: tuning.Query, keys: Array, leases: Leases[int]
 ) -> list[Finding]:
     least = tuning.FLOW_SETTINGS["weakShare"] if query.has_weak_findings else 1
     found = db.sql(f"FROM {table} WHERE weight >= needed * {least} ORDER BY ALL")
@@ -126,7 +126,7 @@ def _usual_partners(db: DuckDBPyConnection, scans: str) -> dict[int, float]:
 
 
 def _finding(
-    signal: str, row: dict[str, Any], usual: dict[int, float], keys: Array, leases: Leases
+    signal: str, row: dict[str, Any], usual: dict[int, float], keys: Array, leases: Leases[int]
 ) -> Finding:
     partner, port = row["partner"], row["port"]
     about = f"port {port}" if signal == "scan" and port >= 0 else ""
@@ -165,9 +165,12 @@ def _from_first_contact(db: DuckDBPyConnection, findings: list[Finding]) -> list
 
 
 def _hops(db: DuckDBPyConnection) -> list[Hop]:
-    """Return the hops into hosts that have a finding, in order of time."""
+    """Return the hops that may matter to hosts with a finding, in order of time."""
     rows = db.execute(
-        """SELECT source, target, first, last, port, account, is_novel, usual_gap FROM hops
-        WHERE target IN (FROM blamed) ORDER BY first, source, target"""
+        """SELECT source, target, first, last, port, account, is_novel, usual_gap,
+               is_first AND w > 0 AND (port NOT IN (135, 139, 445) OR pushed >= ?) AS is_telling
+        FROM hops WHERE target IN (FROM blamed) OR is_telling AND source IN (FROM blamed)
+        ORDER BY first, source, target""",
+        [tuning.FLOW_SETTINGS["toolBytes"]],
     ).fetchall()
     return [Hop(*row) for row in rows]

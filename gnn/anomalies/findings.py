@@ -51,6 +51,7 @@ class Hop(NamedTuple):
     account: int | None
     is_novel: bool  # the first between the two, or the first that pushes files
     usual_gap: float  # between their sessions
+    is_telling: bool  # a first one, and more than a look at a file share
 
 
 # Words for the findings of one entity and key, the strongest first, with a period's numbers.

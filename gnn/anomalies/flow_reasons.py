@@ -7,9 +7,9 @@ from dataclasses import dataclass
 import numpy as np
 from duckdb import DuckDBPyConnection
 
+from cypher.leases import Leases
 from gnn.anomalies import tuning
 from gnn.anomalies.findings import Finding, Interval, RowsByEntity
-from gnn.anomalies.leases import Leases
 from gnn.graph import Graph
 from gnn.support.arrays import Array
 from gnn.support.wording import duration
@@ -64,7 +64,7 @@ class _Subject:
 
 class FlowReasons:
     def __init__(
-        self, db: DuckDBPyConnection, graph: Graph, leases: Leases, findings: list[Finding]
+        self, db: DuckDBPyConnection, graph: Graph, leases: Leases[int], findings: list[Finding]
     ) -> None:
         self._keys, self._names, self._dated = graph.all_keys, graph.entities.names, graph.dated
         self._leases = leases
@@ -123,7 +123,8 @@ def _scan(subject: _Subject) -> str:
     kept = flows["to_us"] | (not only_ours)
     count, unanswered = _tried(flows["target"][kept], flows["failed"][kept])
     hosts = "internal hosts" if only_ours else "hosts"
-    return f"contacted {count:,} {hosts}{subject.on_port}, {unanswered}{_usually(subject)}"
+    usually = _usually(subject) and f"{_usually(subject)}, on all ports"
+    return f"contacted {count:,} {hosts}{subject.on_port}, {unanswered}{usually}"
 
 
 def _probe(subject: _Subject) -> str:
@@ -154,7 +155,8 @@ def _beacon(subject: _Subject) -> str:
     calls = f"called {subject.name}{subject.on_port} {len(by_port):,} times"
     rarity = "; it was not in common use" if flows["from_us"].all() else ", from outside"
     if leading.usual is None:  # too fast for a timer
-        return f"{calls} in {duration(float(np.ptp(flows['time'])), subject.dated)}{rarity}"
+        busy = gaps[gaps <= tuning.FLOW_SETTINGS["fastPauseSeconds"]].sum()
+        return f"{calls} in {duration(float(busy), subject.dated)}{rarity}"
     gaps = gaps[gaps >= tuning.FLOW_SETTINGS["sameCallSeconds"]]
     every = float(np.median(gaps))
     jitter = np.median(abs(gaps / every - 1))
@@ -190,10 +192,18 @@ def _examples(subject: _Subject, entities: Array) -> str:
 def _spraying(subject: _Subject) -> str:
     logons = subject.logons
     failed = np.unique(logons["account"][(logons["success"] == 0) & (logons["account"] >= 0)])
-    broken = np.intersect1d(failed, logons["account"][logons["success"] == 1])
+    involved = [entity for finding in subject.findings for entity in finding.involved]
+    broken = np.intersect1d(involved, logons["account"][logons["success"] == 1])
     then = f", and then logged on as {_examples(subject, broken)}" if len(broken) else ""
     examples = _examples(subject, failed)
     return f"failed to log on as {len(failed):,} accounts, such as {examples}{then}"
+
+
+def _sweep(subject: _Subject) -> str:
+    involved = [entity for finding in subject.findings for entity in finding.involved]
+    hosts, accounts = (np.intersect1d(involved, subject.logons[c]) for c in ("target", "account"))
+    as_whom = f", as {_examples(subject, accounts)}" if len(accounts) else ""
+    return f"logged on to {len(hosts):,} hosts for the first time{as_whom}"
 
 
 def _guessing(subject: _Subject) -> str:
@@ -209,7 +219,7 @@ def _hop(subject: _Subject) -> str:
     accounts = np.array([each for each in leading.involved if each != leading.partner], int)
     reached = f"connected to {subject.name}{subject.on_port}"
     if len(accounts):
-        reached = f"logged on to {subject.name} as {_examples(subject, accounts)}"
+        reached = f"logged on to {subject.name}{subject.on_port} as {_examples(subject, accounts)}"
     if leading.is_followed:
         return f"{reached}, which then showed signs of its own"
     return f"{reached} for the first time"
@@ -242,5 +252,6 @@ REASONS: dict[str, Callable[[_Subject], str]] = {
     "dga": _dga,
     "spraying": _spraying,
     "guessing": _guessing,
+    "sweep": _sweep,
     "hop": _hop,
 }

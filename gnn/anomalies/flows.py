@@ -35,7 +35,7 @@ def has_money(graph: Graph) -> bool:
 
 def lacking_roles(graph: Graph) -> dict[str, list[str]]:
     """Return the roles that no column has, each with the signals that need it."""
-    if graph.events.time is None:
+    if graph.events.time is None or not len(graph.events):
         return {}
     needs = _NEEDED_BY_FLOW_SIGNALS if has_flows(graph) else {}
     if not (needs or has_money(graph)):

@@ -39,6 +39,10 @@ class Incident:
     def is_settled(self) -> bool:
         return self.status in (CLOSED, DISMISSED)
 
+    @property
+    def signals(self) -> set[str]:
+        return {key.partition(" ")[0] for key in self.keys}
+
     def add(self, finding: Finding) -> None:
         self.start, self.end = min(self.start, finding.start), max(self.end, finding.end)
         self.keys.add(finding.key)
@@ -131,10 +135,12 @@ def grouped(findings: list[Finding], stored: list[Incident], window: float) -> l
     for finding in findings:
         incidents = by_entity[finding.entity]
         same = (incident for incident in incidents if finding.key in incident.keys)
+        # A weak finding counts because of an earlier one, and so belongs with that.
+        reach = window if finding.strength >= 1 else max(window, tuning.SUPPORT_SECONDS)
         near = (
             incident
             for incident in incidents
-            if incident.start - window <= finding.end and finding.start <= incident.end + window
+            if incident.start - window <= finding.end and finding.start <= incident.end + reach
         )
         if not (home := next(same, None) or next(near, None)):
             incidents.append(home := Incident(finding.entity, finding.start, finding.end, set()))

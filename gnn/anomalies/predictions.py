@@ -7,9 +7,9 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from cypher.ids import new_id
+from cypher.leases import Leases
 from gnn.anomalies.findings import Finding, Hop, Reason
 from gnn.anomalies.incidents import Incident, Lifetimes, Triage, grouped, unsettled, within_budget
-from gnn.anomalies.leases import Leases
 from gnn.anomalies.scope import Scope
 from gnn.anomalies.story import Trail, steps
 from gnn.anomalies.techniques import techniques
@@ -52,7 +52,7 @@ class Anomalies(Predictions):
     findings: list[Finding]
     hops: list[Hop]
     allowed_pairs: Array
-    leases: Leases
+    leases: Leases[int]
     reasons: Mapping[str, Reason]  # by signal
     scope: Scope
     lifetimes: Lifetimes

@@ -9,15 +9,15 @@ import pyarrow as pa
 from duckdb import DuckDBPyConnection
 
 from cypher.domains import is_on_the_internet
+from cypher.leases import Leases
 from gnn.anomalies import flows, tuning
 from gnn.anomalies.known_services import KNOWN_DOMAINS, PUBLIC_RESOLVERS
-from gnn.anomalies.leases import Leases
 from gnn.anomalies.scope import Scope
 from gnn.anomalies.scripts import run_script
 from gnn.graph import Graph
 
 
-def prepare(db: DuckDBPyConnection, graph: Graph, scope: Scope, leases: Leases) -> None:
+def prepare(db: DuckDBPyConnection, graph: Graph, scope: Scope, leases: Leases[int]) -> None:
     context = graph.context
     for name, table in {
         "parties": _parties(graph, scope),
@@ -26,7 +26,7 @@ def prepare(db: DuckDBPyConnection, graph: Graph, scope: Scope, leases: Leases) 
         "requests": context.requests,
         "logons": context.logons,
         "leases": context.leases,
-        "holders": leases.as_table(),
+        "holders": _holders(leases),
         "allowed_services": scope.allowed.as_table(),
         "closed": _closed(graph, leases),
     }.items():
@@ -65,7 +65,12 @@ def _parties(graph: Graph, scope: Scope) -> pa.Table:
     )
 
 
-def _closed(graph: Graph, leases: Leases) -> pa.Table:
+def _holders(leases: Leases[int]) -> pa.Table:
+    types = {"address": pa.int32(), "since": pa.float64(), "machine": pa.int32()}
+    return pa.Table.from_pylist([own._asdict() for own in leases.tenancies()], pa.schema(types))
+
+
+def _closed(graph: Graph, leases: Leases[int]) -> pa.Table:
     """Return what closed incidents dealt with: a `partner`, or else a `signal` without one."""
     row_of = {key: row for row, key in enumerate(graph.all_keys)} if graph.closed_pairs else {}
     rows = [

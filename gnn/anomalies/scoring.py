@@ -7,10 +7,10 @@ import numpy as np
 import torch
 
 from cypher.errors import UnsupportedTaskError
+from cypher.leases import Leases
 from gnn.anomalies import evidence, flows, money, tuning
 from gnn.anomalies.findings import Detection
 from gnn.anomalies.incidents import Lifetimes
-from gnn.anomalies.leases import Leases
 from gnn.anomalies.model import AnomalyModel
 from gnn.anomalies.options import AnomalyOptions
 from gnn.anomalies.predictions import Anomalies
@@ -39,7 +39,7 @@ class Detected:
     options: AnomalyOptions
     graph: Graph
     scope: Scope
-    leases: Leases
+    leases: Leases[int]
     windows: Windows | None  # none without events
     detection: Detection
 
@@ -49,7 +49,7 @@ class Detected:
     ) -> Detected:
         graph = as_detectors_read(graph)
         scope = Scope.of(graph, options.internal or [], options.allow or [])
-        leases = Leases(graph.context)
+        leases = Leases(graph.context.lease_rows())
         if not len(graph.events) + len(graph.context):
             nothing = Detection(np.zeros(0), [], {})
             return Detected(model, options, graph, scope, leases, None, nothing)
@@ -92,7 +92,7 @@ def _detections(
     graph: Graph,
     windows: Windows,
     scope: Scope,
-    leases: Leases,
+    leases: Leases[int],
     device: torch.device,
 ) -> Iterator[Detection]:
     if model.detector != "network":

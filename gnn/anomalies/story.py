@@ -45,6 +45,8 @@ class Trail:
         for hop in hops:
             if self._is_suspect(hop.source, hop.start) and self._leads_on(hop):
                 self._follow(hop, target_key(hop))
+            elif hop.is_telling and self._has_just_shown(hop.source, hop.start):
+                self._note(hop, target_key(hop))
         return [
             replace(finding, is_in_chain=True) if self._is_in_chain(host) else finding
             for host, findings in self._counted.items()
@@ -68,6 +70,10 @@ class Trail:
             start <= time <= end + tuning.DWELL_SECONDS for start, end in self._periods[host]
         )
 
+    def _has_just_shown(self, host: int, time: float) -> bool:
+        strong = (found for found in self._counted[host] if found.strength >= 1)
+        return any(own.start <= time <= own.end + tuning.SUPPORT_SECONDS for own in strong)
+
     def _leads_on(self, hop: Hop) -> bool:
         """Whether the target, which was quiet until then, shows something soon after."""
         if earlier := self._entered.get(hop.target):
@@ -88,32 +94,45 @@ class Trail:
     def _follow(self, hop: Hop, target_key: str) -> None:
         self._entered[hop.target] = hop
         self._periods[hop.target].append((hop.start, hop.start))
-        involved = [hop.target, *([] if hop.account is None else [hop.account])]
         # It may have been a weak finding, or a strong one, on its own.
         for findings in (self._weak[hop.source], self._counted[hop.source]):
             findings[:] = [f for f in findings if (f.signal, f.partner) != ("hop", hop.target)]
-        weight = tuning.QUERIES["hop"].needed
-        self._counted[hop.source].append(
-            Finding(
-                *(hop.source, "hop", target_key, hop.start, hop.end, weight, involved),
-                partner=hop.target,
-                port=hop.port,
-                is_followed=True,
-            )
-        )
+        self._counted[hop.source].append(replace(_as_finding(hop, target_key, 1), is_followed=True))
+
+    def _note(self, hop: Hop, target_key: str) -> None:
+        """Say where a suspect went, unless one of its findings does."""
+        counted = self._counted[hop.source]
+        if not any(hop.target in finding.involved for finding in counted):
+            counted.append(_as_finding(hop, target_key, tuning.FLOW_SETTINGS["weakShare"]))
 
     def _is_in_chain(self, host: int) -> bool:
         return host in self._entered or any(f.is_followed for f in self._counted[host])
 
 
+def _as_finding(hop: Hop, target_key: str, strength: float) -> Finding:
+    return Finding(
+        entity=hop.source,
+        signal="hop",
+        about=target_key,
+        start=hop.start,
+        end=hop.end,
+        weight=strength * tuning.QUERIES["hop"].needed,
+        involved=[hop.target, *([] if hop.account is None else [hop.account])],
+        partner=hop.target,
+        port=hop.port,
+        strength=strength,
+    )
+
+
 def steps(incidents: Iterable[Incident]) -> Iterator[Step]:
-    """Yield which incident led to which: along a followed hop, or on one host soon after."""
+    """Yield which incident led to which: along a followed hop, or to a new stage on one host."""
     by_host: dict[int, list[Incident]] = defaultdict(list)
     for incident in sorted(incidents, key=lambda incident: (incident.start, incident.end)):
         by_host[incident.entity].append(incident)
     for own in by_host.values():
         for earlier, later in pairwise(own):
-            if later.start <= earlier.end + tuning.SUPPORT_SECONDS:
+            is_next_stage = later.signals - earlier.signals
+            if is_next_stage and later.start <= earlier.end + tuning.SUPPORT_SECONDS:
                 yield Step(earlier, later)
         for earlier in own:
             for hop in (found for found in earlier.findings if found.is_followed):

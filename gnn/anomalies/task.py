@@ -53,7 +53,8 @@ class AnomalyTask:
         """Never: labels must not decide about a detector that is meant to do without them."""
 
     def _fit(self, graph: Graph) -> tuple[AnomalyModel, dict[str, Curve]]:
-        if (count := len(graph.events) + len(graph.context)) < tuning.LEAST_EVENTS:
+        count = len(graph.events)
+        if count < tuning.LEAST_EVENTS and len(graph.context) < tuning.LEAST_RECORDS:
             raise UnsupportedTaskError(
                 f"Too few events: anomalies need {tuning.LEAST_EVENTS}, and there are {count}."
             )

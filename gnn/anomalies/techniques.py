@@ -14,6 +14,7 @@ _OF_SIGNAL = {
     "dga": "T1568.002",
     "lateral": "T1021",  # remote services
     "hop": "T1021",
+    "sweep": "T1018",  # remote system discovery
     "upload": "T1048",  # exfiltration over an alternative protocol
 }
 # Sub-techniques, by port.

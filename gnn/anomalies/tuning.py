@@ -7,6 +7,7 @@ import math
 from typing import NamedTuple
 
 LEAST_EVENTS = 100  # with fewer, nothing is usual yet
+LEAST_RECORDS = 10  # of logons and names, where some signals need no history
 WINDOWS = 30  # in the history, unless that makes them too long
 ROUND_WINDOW_SECONDS = (1, 10, 60, 300, 900, 3_600, 21_600)
 LEAST_PRIVATE_SHARE = 0.1  # of the events. Below it, the network has public addresses
@@ -39,6 +40,7 @@ QUERIES = {
     "dga": Query("dga", 10, True),  # domains that do not exist
     "spraying": Query("spraying", 5, True),  # accounts
     "guessing": Query("guessing", 20, True),  # failures
+    "logon_sweep": Query("sweep", 6),  # hosts
     "hop": Query("hop", 8, True),
     "hop_account": Query("hop", 8, True),
 }

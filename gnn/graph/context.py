@@ -1,5 +1,6 @@
 """What a network's logs say beside its flows: names, logons and leases."""
 
+from collections.abc import Iterator
 from dataclasses import dataclass, field
 
 import numpy as np
@@ -38,6 +39,12 @@ class Context:
 
     def __len__(self) -> int:
         return len(self.lookups) + len(self.requests) + len(self.logons)
+
+    def lease_rows(self) -> Iterator[tuple[float, int, int]]:
+        time, machine, address = (
+            self.leases[name].to_pylist() for name in ("time", "machine", "address")
+        )
+        return zip(time, machine, address, strict=True)
 
     def activity(self) -> tuple[Array, Array]:
         """Return the host and the time of each lookup, request and logon."""

@@ -12,7 +12,7 @@ from gnn.links import tuning
 from gnn.links.attacks import AttackChances
 from gnn.links.forecaster import SOURCES_PER_PASS, Forecaster
 from gnn.links.model import LinkModel
-from gnn.links.options import LinkOptions
+from gnn.links.options import MOST_LINKS_PER_SOURCE, LinkOptions
 from gnn.links.predictions import Links
 from gnn.links.reasons import likeliest_types, link_reasons
 from gnn.links.risk_inputs import AttackHistory
@@ -37,7 +37,7 @@ def forecast_links(
     # The limit must not crowd out where an attack may go next.
     is_suspect = np.isin(graph.entities.keys, list(graph.suspects))
     source, target, score = _search(
-        forecaster, model.calibration, urgency + is_suspect, options, graph.undirected
+        forecaster, model.calibration, urgency + is_suspect, is_suspect, options, graph.undirected
     )
     links = Links(
         source,
@@ -69,6 +69,7 @@ def _search(
     forecaster: Forecaster,
     calibration: Calibration,
     urgency: Array,
+    is_suspect: Array,
     options: LinkOptions,
     undirected: bool,
 ) -> _Found:
@@ -98,9 +99,22 @@ def _search(
             if is_full and best.score[-1] * urgency[best.source[-1]] >= ceiling[sources[0]]:
                 break
         targets, logits = forecaster.best(sources, options.top)
+        if (suspects := np.flatnonzero(is_suspect[sources])).size:
+            targets[suspects], logits[suspects] = _next_victims(
+                forecaster, sources[suspects], targets.shape[1]
+            )
         is_used = targets >= 0
         score = calibration.probability(logits[is_used])
         found = _Found(sources[np.nonzero(is_used)[0]], targets[is_used], score)
         parts.append(found.take(np.flatnonzero(score >= options.min_score)))
     best = best_so_far()
     return best.take(np.lexsort((-best.score, best.source)))
+
+
+def _next_victims(forecaster: Forecaster, sources: Array, top: int) -> tuple[Array, Array]:
+    """Like `best`, but hosts that start events come first: the web sites that a breached
+    workstation will visit say nothing of where its intruder goes."""
+    targets, logits = forecaster.best(sources, MOST_LINKS_PER_SOURCE)
+    is_host = (targets >= 0) & forecaster.period.snapshot.is_source[targets]
+    order = np.argsort(~is_host, axis=1, kind="stable")[:, :top]
+    return np.take_along_axis(targets, order, 1), np.take_along_axis(logits, order, 1)

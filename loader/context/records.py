@@ -4,7 +4,16 @@ from dataclasses import dataclass
 
 from duckdb import DuckDBPyConnection
 
-from cypher.context import DOMAIN, HOST, LEASED, LOGGED_ON, MACHINE, QUERIED, REQUESTED, USER
+from cypher.context import (
+    DOMAIN,
+    DOMAIN_OF_ACCOUNT,
+    HOST,
+    LEASED,
+    MACHINE,
+    QUERIED,
+    REQUESTED,
+    USER,
+)
 from cypher.domains import domain_of
 from cypher.ids import new_id
 from loader.formats.declared import items
@@ -112,10 +121,9 @@ def _parts_of(text: str) -> dict[str, str | None] | None:
 
 
 def _of_logon(raw: RawTable) -> dict[str, str]:
-    r"""`CORP\Ann`, `ann@corp.example` and `ann/CORP` are one user. SSH does not show who it is."""
-    assert raw.layout.event_type == LOGGED_ON
+    """A user is one whatever its domain. SSH does not show who logs on."""
     written = raw.cells.get("user", "NULL::VARCHAR")
-    user = rf"nullif(lower(regexp_replace({written}, '^.*\\|[/@].*$', '', 'g')), '')"
+    user = f"nullif(lower(regexp_replace({written}, '{DOMAIN_OF_ACCOUNT}', '', 'g')), '')"
     source = id_sql(raw, "source")
     return {
         "start_kind": f"if({user} NOTNULL, {literal(USER)}, {literal(HOST)})",

@@ -64,6 +64,7 @@ def read(db: DuckDBPyConnection, file: StagedFile) -> RawTable:
     skip = next((n for n, line in enumerate(file.head) if line.lstrip()[:1] != "#"), len(file.head))
     separator = _directive(file, "separator", r"\x09")
     separator = re.sub(r"\\x([0-7][0-9a-f])", lambda code: chr(int(code[1], 16)), separator)
+    separator = separator.replace(r"\t", "\t")
     fields, has_escapes = _fields(file, separator)
     joined = fields[-1].split(_LABEL_GAP)
     if not (form := match([*fields[:-1], *joined], flows.ZEEK_FORMATS)):

@@ -35,6 +35,7 @@ class Indicator(NamedTuple):
 @dataclass
 class Feed:
     name: str
+    path: str  # which tells two feeds of one name apart
     format: str = "list"
     indicators: dict[Value, Indicator] = field(default_factory=dict)
     left_out: Counter[str] = field(default_factory=Counter)
@@ -47,8 +48,17 @@ class Feed:
             self.indicators.setdefault(value, Indicator(value, words, valid_until))
 
 
+def read_all(sources: list[Source], encoding: str | None) -> list[Feed]:
+    """A feed may be empty on a quiet day, but not all of them."""
+    feeds = [read(source, encoding) for source in sources]
+    if feeds and not any(feed.indicators for feed in feeds):
+        what = "".join(f" It holds {n:,} {name}." for name, n in feeds[0].left_out.items())
+        raise InputError(f"{sources[0].name}: has no address, network or domain to match.{what}")
+    return feeds
+
+
 def read(source: Source, encoding: str | None) -> Feed:
-    feed = Feed(Path(source.name).name)
+    feed = Feed(Path(source.name).name, str(Path(source.name).absolute()))
     try:
         with xopen(source.path, "rt", threads=0, encoding=encoding or "utf-8-sig") as content:
             text = content.read()
@@ -62,9 +72,6 @@ def read(source: Source, encoding: str | None) -> Feed:
         _read_json(feed, text, source.name)
     else:
         _read_lines(feed, text.splitlines())
-    if not feed.indicators:
-        what = "".join(f" It holds {count:,} {name}." for name, count in feed.left_out.items())
-        raise InputError(f"{source.name}: has no address, network or domain to match.{what}")
     return feed
 
 

@@ -8,6 +8,7 @@ from cypher.client import Client, Row
 from cypher.context import LOGGED_ON, QUERIED, REQUESTED
 from cypher.dataset import Dataset
 from cypher.ids import new_id
+from cypher.leases import Leases, Tenancy
 from cypher.moments import time_as_number
 from cypher.paging import entity_ids, pages
 from cypher.text import query
@@ -68,10 +69,7 @@ def _contacts(
         for entity in client.read(query("intel/keys"), ids=page)[0]["entities"]
         for value in lookup.values_for(entity["key"])
     ]
-    settled: dict[str, float] = {}  # by indicator and host, or for all: up to when
-    for incident in (incident for incident in incidents if not incident["isOpen"]):
-        key = incident["indicator"] + f" {incident['entityId']}" * (not incident["forAllHosts"])
-        settled[key] = max(settled.get(key, -inf), incident["settledUntil"])
+    settled = _settled(client, dataset, incidents)
     ticks = 1e3 if dataset.is_dated else 1
     time = time_as_number(dataset, "r.time", dataset.time_kind or "number")
     text = query("intel/contacts", columns={"time": f"{time} / {ticks}"})
@@ -81,6 +79,27 @@ def _contacts(
         for page in pages(subjects, _SUBJECTS_PER_PAGE)
         for contact in client.read(text, subjects=page, dated=dataset.is_dated, **scope)
     ]
+
+
+def _settled(
+    client: Client, dataset: Dataset, incidents: list[Row]
+) -> dict[str, list[list[float]]]:
+    """Return the periods that are dealt with, by indicator and host, or by indicator for all."""
+    incidents = [incident for incident in incidents if not incident["isOpen"]]
+    rows = client.read(query("intel/leases"), dataset=dataset.name) if incidents else []
+    leases = Leases((row["time"], row["machine"], row["address"]) for row in rows)
+    by_machine = defaultdict(list)
+    for tenancy in leases.tenancies():
+        by_machine[tenancy.machine].append(tenancy)
+    periods = defaultdict(list)
+    for incident in incidents:
+        value, until = incident["indicator"], incident["settledUntil"]
+        host = leases.holder(incident["entityId"], incident["end"])
+        if incident["forAllHosts"]:
+            periods[value].append([-inf, until])
+        for own in by_machine.get(host, [Tenancy(host, host, -inf, inf)]):
+            periods[f"{value} {own.address}"].append([own.since, min(own.until, until)])
+    return periods
 
 
 def _by_blamed(contacts: list[Row]) -> dict[tuple[str, str], list[Row]]:

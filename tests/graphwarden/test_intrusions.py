@@ -46,6 +46,10 @@ def attacked_network():
         logs.visit(time, "10.0.0.19", "update.microsoft.com", "192.0.2.8")
     for number in range(25):
         logs.logon(7_000 + number, "10.0.0.21", "10.0.0.2", "root", success=False)
+    for number in range(7):  # one password for all, in a log that leaves failures blank
+        logs.logon(8_000 + number, "10.0.0.22", "10.0.0.3", f"u{number}", number == 4 or None)
+    for number in range(8):
+        logs.logon(16_000 + number, "10.0.0.23", f"10.0.2.{number}", "dee")
     return logs
 
 
@@ -56,14 +60,16 @@ def test_an_attack_is_found_told_in_order_and_triaged(gw, name, file, found):
         *("10.0.0.11 spraying", "10.0.0.11 hop 10.0.0.12", "10.0.0.12 beacon evil.com"),
         *("10.0.0.12 hop 10.0.0.13", "10.0.0.13 upload evil.com", "10.0.0.14 tunnel tunnel.net"),
         *("10.0.0.15 dga", "10.0.0.16 beacon rotating.org", "10.0.0.17 beacon 192.0.2.7"),
-        "10.0.0.21 guessing 10.0.0.2",
+        *("10.0.0.21 guessing 10.0.0.2", "10.0.0.22 spraying", "10.0.0.23 sweep"),
     }
+    (spray,) = gw.explain("CORP\\U4", dataset=name)["incidents"]
+    assert spray["reasons"][0].endswith("6 accounts, such as u0, u1, u2, and then logged on as u4")
     attack = gw.report("attacks", name)
     assert list(attack.entityId) == ["10.0.0.11", "10.0.0.12", "10.0.0.13"]
     assert list(attack.techniques)[1:] == [["T1021.001", "T1071.001"], ["T1048"]]
     assert attack.reasons[1][0].startswith("called c2.evil.com on port 443 30 times")
     assert sum(map(len, gw.report("attack_graph", name).steps)) == 2 * 2
-    clients = gw.report("domain_clients", name, id="evil.com").set_index("client").requests
+    clients = gw.report("domain_clients", name, id="c2.evil.com").set_index("client").requests
     assert clients.to_dict() == {"10.0.0.12": 30, PROXY: 0, "10.0.0.13": 1}
     (logons,) = gw.report("user_logons", name, id="cy").itertuples()
     assert (logons.host, logons.succeeded, logons.failed) == ("10.0.0.12", 1, 1)
@@ -83,7 +89,7 @@ def test_an_attack_is_found_told_in_order_and_triaged(gw, name, file, found):
     result = gw.train("anomalies", name, allow=["good.com", "rotating.org:443", "192.0.2.7:80"])
     assert (result["allowedIncidents"], result["newIncidents"]) == (1, 1)
     hosts = {signal.split()[0].rpartition(".")[2] for signal in found()}
-    assert hosts == {"11", "12", "13", "17", "21"}
+    assert hosts == {"11", "12", "13", "17", "21", "22", "23"}
 
 
 def test_a_dismissal_follows_the_machine_and_not_its_address(gw, name, file, found):
@@ -97,10 +103,14 @@ def test_a_dismissal_follows_the_machine_and_not_its_address(gw, name, file, fou
 
     day(0, {1: "10.0.0.41"})
     gw.train("anomalies", name)
-    gw.incident(incident_of(gw, name, "10.0.0.41"), "dismissed")
+    gw.intel(file("192.0.2.1\n", "feed.txt"), dataset=name)
+    for incident_id in gw.report("incidents", name).incidentId:
+        gw.incident(incident_id, "dismissed")
     day(1, {1: "10.0.0.12", 2: "10.0.0.41"})
     gw.predict(name)
-    assert found() == {"10.0.0.41 beacon 192.0.2.1"}
+    assert found() == {"10.0.0.41 beacon 192.0.2.1", "10.0.0.41 intel 192.0.2.1"}
+    gw.drop(name, before="2026-01-06T00:30")  # which is after the leases that are in force
+    assert gw.predict(name)["tasks"][0]["newIncidents"] == 0
 
 
 def test_indicators_match_past_and_later_traffic(gw, cli, name, file, found):
@@ -110,11 +120,13 @@ def test_indicators_match_past_and_later_traffic(gw, cli, name, file, found):
     logs.flow(30, "198.51.100.8", "10.0.0.12")
     logs.lookup(40, "10.0.0.13", "a.c2.bad.org")
     logs.lookup(50, "10.0.0.14", "www.bad.org")
+    logs.lookup(60, "10.0.0.13", "c2.bad.org", "203.0.113.9")
+    logs.flow(70, "10.0.0.15", "203.0.113.9")
     gw.load(file(logs.text(), "first.json"), dataset=name)
     feed = file("192.0.2.1\n198.51.100.0/24\nc2.bad.org\n", "feed.txt")
-    assert "4 new, 0 earlier" in cli("intel", feed, "--dataset", name).out
+    assert "5 new, 0 earlier" in cli("intel", feed, file("# none today\n"), "--dataset", name).out
     assert found() == {
-        *("10.0.0.11 intel 192.0.2.1", "10.0.0.13 intel c2.bad.org"),
+        *("10.0.0.11 intel 192.0.2.1", "10.0.0.13 intel c2.bad.org", "10.0.0.15 intel c2.bad.org"),
         *("10.0.0.12 intel 198.51.100.0/24", "198.51.100.8 intel 198.51.100.0/24"),
     }
     gw.incident(incident_of(gw, name, "10.0.0.12"), "closed")

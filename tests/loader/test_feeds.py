@@ -50,7 +50,7 @@ def test_each_form_of_a_feed_gives_its_indicators_and_nothing_else(file, text):
 )
 def test_a_feed_without_indicators_is_refused(file, text, cause):
     with pytest.raises(InputError, match=cause):
-        feeds.read(Source("feed", file(text)), None)
+        feeds.read_all([Source("feed", file(text))], None)
 
 
 def test_networks_cover_their_addresses_and_domains_their_names():

@@ -21,7 +21,8 @@ def zeek(fields, *rows):
 
 @pytest.fixture
 def zeek_folder(file, tmp_path):
-    file(zeek("conn_state", "10.0.0.2 SF", "10.0.0.3 SF", "10.0.0.4 S0"), "conn.log")
+    conn = zeek("conn_state", "10.0.0.2 SF", "10.0.0.3 SF", "10.0.0.4 S0")
+    file(conn.replace("\\x09", "\\t"), "conn.log")  # as some tools write the separator
     file(zeek("query answers", "10.0.0.53 Files.Example. cdn.example,10.0.0.2,10.9.9.9"), "dns.log")
     file(gzip.compress(zeek("server_name", "10.0.0.2 api.example").encode()), "ssl.log.gz")
     file(zeek("host uri", "10.0.0.3 www.example:8080 /", "10.0.0.4 10.0.0.4 /"), "http.log")

@@ -13,6 +13,9 @@ CREATE MACRO seldom(days, others) AS
 CREATE MACRO rarity(subjects, seconds, others) AS
     (seldom(subjects * seconds / 86400, others) + seldom(least(subjects, 40) * seconds / 86400, others)) / 2;
 
+-- Summed in order of time, this numbers the runs of events between pauses.
+CREATE MACRO begins_run(gap, pause) AS coalesce(gap > pause, true)::INT;
+
 CREATE MACRO window_of(time) AS least(greatest(
     floor((time - getvariable('origin')) / getvariable('window')), -getvariable('farthest')),
     getvariable('farthest'))::BIGINT;

@@ -8,7 +8,7 @@ WITH calls AS (
       AND clients <= greatest($fewHosts, $hosts / 100)
     QUALIFY count(*) OVER (PARTITION BY source, target, port) >= $fastCalls * $weakShare
 ), runs AS (
-    SELECT *, sum(coalesce(gap > $fastPauseSeconds, true)::INT)
+    SELECT *, sum(begins_run(gap, $fastPauseSeconds))
                   OVER (PARTITION BY source, target, port ORDER BY time) AS run
     FROM calls
 ), sized AS (

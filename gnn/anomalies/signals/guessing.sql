@@ -3,7 +3,7 @@ WITH failures AS (
     SELECT *, time - lag(time) OVER (PARTITION BY source, target, account ORDER BY time) AS gap
     FROM logons WHERE NOT success
 ), runs AS (
-    SELECT *, sum(coalesce(gap > $guessPauseSeconds, true)::INT)
+    SELECT *, sum(begins_run(gap, $guessPauseSeconds))
                   OVER (PARTITION BY source, target, account ORDER BY time) AS run
     FROM failures
 )

@@ -1,7 +1,9 @@
 -- One of our hosts holds connections to a rare outside destination for most of the logs' span, or
 -- for half a day. Chat and push services do too, so it counts double without a name where the host's
 -- other flows have names, and double again off the ports of the web and of those services.
-WITH named AS (
+WITH logged AS (  -- the seconds that the logs cover, without their gaps
+    SELECT count(DISTINCT floor(time / 300)) * 300 FROM flows
+), named AS (
     SELECT source, avg((name NOTNULL)::INT) > 0.2 AS has_names FROM flows
     WHERE NOT to_us AND NOT to_group AND port <> 53 GROUP BY source
 ), long AS (
@@ -20,7 +22,7 @@ WITH named AS (
            max(time) AS last, list(DISTINCT w) AS windows, [target] AS involved,
            -- Among many hosts, a short capture is full of them.
            sum(counted) FILTER (is_longest)
-               / least(greatest($span, 3600) * (1 + log10(greatest($hosts / 10, 1))), 43200) AS strength
+               / least(greatest((FROM logged), 3600) * (1 + log10(greatest($hosts / 10, 1))), 43200) AS strength
     FROM judged GROUP BY source, target, block HAVING strength >= $weakShare
 )
 -- They say less where the host, or others on that port, hold such connections to many.

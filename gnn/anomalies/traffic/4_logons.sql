@@ -10,6 +10,10 @@ SELECT id AS computer, address, if(time = min(time) OVER (PARTITION BY id), '-in
 FROM parties JOIN sightings ON split_part(key, '.', 1) = short
 WHERE regexp_matches(key, '^[^:]*[a-z][^:]*$');
 
+-- Zeek often leaves an NTLM failure blank. That means a failure where the server's successes show.
+UPDATE logons SET success = false WHERE protocol = 'ntlm' AND success IS NULL
+    AND target IN (SELECT target FROM logons WHERE protocol = 'ntlm' AND success);
+
 -- Several logs may tell of one logon.
 CREATE OR REPLACE TABLE logons AS
 SELECT * FROM (
