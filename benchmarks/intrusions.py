@@ -29,7 +29,7 @@ CAPTURES = {
 INCIDENTS = """MATCH (i:Incident {dataset: $name})
 RETURN i.entityId AS host, i.scope AS scope,
        [(i)-[:INVOLVES]->(e) | e.entityId] AS involved,
-       COLLECT { MATCH path = (i)-[:LED_TO*0..]->() RETURN max(length(path)) + 1 }[0] AS steps"""
+       [path = (i)-[:LED_TO*0..]->() | length(path) + 1] AS steps"""
 
 
 def incidents(bench: Workbench, name: str) -> list[dict]:
@@ -51,7 +51,7 @@ def captures(bench: Workbench) -> None:
             for host, partner in steps
         )
         innocent = {own["host"] for own in found if own["scope"] == "internal"} - {*dict(steps)}
-        longest = max((own["steps"] for own in found), default=0)
+        longest = max((max(own["steps"]) for own in found), default=0)
         print(
             f"{name}: {hits} of {len(steps)} found, {len(innocent)} innocent hosts, "
             f"{len(found)} incidents, longest chain {longest}; {times}",

@@ -57,6 +57,8 @@ def detect(
         for place, table in enumerate(_TABLES, 1):
             run_script(db, f"signals/_{place}_{table}", settings, into=table)
         for name, query in tuning.QUERIES.items():
+            if graph.undirected and name in tuning.NEEDING_DIRECTION:
+                continue
             table = f"found_{name}"
             run_script(db, f"signals/{name}", {**settings, "needed": query.needed}, table)
             if name in scored:

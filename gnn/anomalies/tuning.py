@@ -44,6 +44,8 @@ QUERIES = {
     "hop": Query("hop", 8, True),
     "hop_account": Query("hop", 8, True),
 }
+# These judge the caller. Where flows have no direction, every machine that is polled would match.
+NEEDING_DIRECTION = ("beacon_faint", "beacon_fast", "beacon_inbound", "long_connection")
 # A model keeps its own list, so that its scores can be compared from night to night.
 SCORED_QUERIES = [name for name in QUERIES if name != "hammering"]  # `surge` counts its flows
 

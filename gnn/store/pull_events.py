@@ -113,7 +113,7 @@ class EventReader:
         if self._source_ports:
             ports = ", ".join(f"e.{quote(name)}" for name in self._source_ports)
             selection.number("source port", f"toFloatOrNull(coalesce({ports}))")
-            selection.number("file", "$places[e.importId]")
+            selection.number("file", "$places[e.importId]" if len(imports) > 1 else "0")
         places = {load.import_id: n for n, load in enumerate(imports)}
         sources = np.sort(node_ids).tolist() if dataset.event_types else []
         requests = event_pages(client, dataset, sources, selection.page_size(client))
