@@ -152,6 +152,7 @@ def _describe_context(log: ContextLog) -> dict[str, Any]:
         "format": log.format,
         "storedAs": log.stored_as,
         "new": log.new,
+        "lastLineWaits": log.staged.line_waits,
         "rowsAlreadyLoaded": log.rows - log.new,
         "rowsLeftOut": log.dropped,
     }

@@ -9,6 +9,7 @@ from graphwarden.cli.terminal import table
 Result = dict[str, Any]
 
 _LISTED = 12
+_WAITS = "  The last line is unfinished, and waits for the next load."
 
 
 def title(result: Result) -> str:
@@ -19,8 +20,7 @@ def load(result: Result) -> Iterator[str]:
     for file in result["files"]:
         size = f" of {file['records']:,} records" if file["records"] else ""
         yield f"{file['file']}: {file['format']}{size}, {_rows(file)}"
-        if file["lastLineWaits"]:
-            yield "  The last line is unfinished, and waits for the next load."
+        yield from [_WAITS] * file["lastLineWaits"]
         if file["rows"] or file["updated"]:
             roles = file["roles"] | ({"event id": file["eventId"]} if file["eventId"] else {})
             yield f"  roles: {_roles({role: [name] for role, name in roles.items()})}"
@@ -40,6 +40,7 @@ def load(result: Result) -> Iterator[str]:
     for log in result["contextLogs"]:
         stored = "{new:,} new :{storedAs}, {rowsAlreadyLoaded:,} already stored".format(**log)
         yield f"{log['file']}: {log['format']}, {stored}"
+        yield from [_WAITS] * log["lastLineWaits"]
         yield from _details({"not loaded": _left_out(log)})
     for bad in result["badRows"]:
         yield f"{bad['file']}: bad rows passed over: {bad['rows']:,}"

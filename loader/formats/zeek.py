@@ -94,7 +94,7 @@ def read(db: DuckDBPyConnection, file: StagedFile) -> RawTable:
 
 def _directive(file: StagedFile, name: str, usual: str) -> str:
     found = (re.match(rf"\s*#{name}.(.*)", line) for line in file.head[:10])
-    return next((own[1] for own in found if own), usual)
+    return next((own[1].rstrip(" ") or own[1] for own in found if own), usual)
 
 
 def _unescaped(cell: str) -> str:

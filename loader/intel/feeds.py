@@ -68,7 +68,7 @@ def read(source: Source, encoding: str | None) -> Feed:
         ) from error
     except (OSError, EOFError) as error:
         raise InputError(f"{source.name}: cannot be read whole: {error}.") from error
-    if re.match(r'\s*(\{|\[\s*[{"\]])', text):
+    if re.search(r'(?m)^\s*(\{|\[\s*[{"\]])', text[:1_000]):
         _read_json(feed, text, source.name)
     else:
         _read_lines(feed, text.splitlines())
