@@ -11,7 +11,8 @@ CREATE MACRO divergence(p, q) AS
 CREATE MACRO seldom(days, others) AS
     least(ln(1 + greatest(days, 0) / (greatest(others, 0) + 0.5)) / ln(21), 1.5);
 CREATE MACRO rarity(subjects, seconds, others) AS
-    (seldom(subjects * seconds / 86400, others) + seldom(least(subjects, 40) * seconds / 86400, others)) / 2;
+    (seldom(subjects * seconds / 86400, others)
+        + seldom(least(subjects, 40) * seconds / 86400, others)) / 2;
 
 -- Summed in order of time, this numbers the runs of events between pauses.
 CREATE MACRO begins_run(gap, pause) AS coalesce(gap > pause, true)::INT;

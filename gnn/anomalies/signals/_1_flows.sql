@@ -7,7 +7,8 @@ WITH sided AS (
     SELECT source, target, port, domain, from_us, bool_and(failed) AS failed, min(time) AS since
     FROM sided GROUP BY ALL
 ), habits AS (  -- what a host has done almost from its first flow is a habit
-    SELECT *, since <= min(since) OVER (PARTITION BY source) + $habitShare * $windows * $window AS is_habit
+    SELECT *, since <= min(since) OVER (PARTITION BY source) + $habitShare * $windows * $window
+        AS is_habit
     FROM pairs
 ), use AS (
     SELECT target, port, count(DISTINCT source) FILTER (from_us AND NOT failed) AS users

@@ -8,7 +8,8 @@ WITH popular AS (
     SELECT source, target, time, port, NULL AS account, is_popular,
            if(sent > 4 * received, sent, 0) AS pushed
     FROM flows
-    WHERE from_us AND to_us AND NOT to_group AND NOT failed AND (sent > $leastSessionBytes OR NOT $hasBytes)
+    WHERE from_us AND to_us AND NOT to_group AND NOT failed
+      AND (sent > $leastSessionBytes OR NOT $hasBytes)
       AND (port IN (22, 23, 3389, 5900, 5985, 5986)
            OR port IN (135, 139, 445) AND (NOT is_popular OR pushed >= $toolBytes))
     UNION ALL
@@ -19,6 +20,7 @@ SELECT source, target, window_of(time) AS w, min(time) AS first, max(time) AS la
        coalesce(arg_min(port, time) FILTER (port >= 0), -1) AS port,
        arg_min(account, time) AS account, sum(pushed) AS pushed, bool_and(is_popular) AS is_popular,
        w = min(w) OVER pair AS is_first,
-       is_first OR coalesce(w = min(w) FILTER (sum(contacts.pushed) >= $toolBytes) OVER pair, false) AS is_novel,
+       is_first OR coalesce(w = min(w) FILTER (sum(contacts.pushed) >= $toolBytes) OVER pair, false)
+           AS is_novel,
        $span / count(*) OVER pair AS usual_gap
 FROM contacts GROUP BY source, target, w WINDOW pair AS (PARTITION BY source, target)

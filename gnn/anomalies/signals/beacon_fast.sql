@@ -4,7 +4,8 @@ WITH calls AS (
     SELECT source, target, port, time, w, sent, received, clients,
            time - lag(time) OVER (PARTITION BY source, target, port ORDER BY time) AS gap
     FROM flows
-    WHERE from_us AND (NOT to_us OR $allInternal) AND NOT (to_group OR failed OR was_common OR is_infrastructure)
+    WHERE from_us AND (NOT to_us OR $allInternal)
+      AND NOT (to_group OR failed OR was_common OR is_infrastructure)
       AND clients <= greatest($fewHosts, $hosts / 100)
     QUALIFY count(*) OVER (PARTITION BY source, target, port) >= $fastCalls * $weakShare
 ), runs AS (
@@ -23,6 +24,7 @@ WITH calls AS (
                 AND abs(received - usual_received) <= 0.5 * usual_received)::INT) >= 0.8
 )
 -- Of a host that polls several, each says less.
-SELECT *, $needed * least(count / $fastCalls, 2) / count(DISTINCT partner) OVER (PARTITION BY entity) AS weight,
+SELECT *, $needed * least(count / $fastCalls, 2) / count(DISTINCT partner) OVER (PARTITION BY entity)
+    AS weight,
        $needed AS needed
 FROM strobes QUALIFY weight >= $weakShare * needed

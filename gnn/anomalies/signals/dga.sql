@@ -10,7 +10,8 @@ WITH tried AS (
 ), runs AS (
     SELECT source, min(time) AS first, max(time) AS last, count(*) AS count, list(domain) AS involved,
            list(DISTINCT window_of(time)) AS windows
-    FROM (SELECT *, sum(begins_run(gap, $pauseSeconds)) OVER (PARTITION BY source ORDER BY time) AS run FROM unknown)
+    FROM (SELECT *, sum(begins_run(gap, $pauseSeconds)) OVER (PARTITION BY source ORDER BY time)
+        AS run FROM unknown)
     GROUP BY source, run HAVING count >= $weakShare * $needed
 )
 SELECT source AS entity, NULL::INT AS partner, -1 AS port, first, last, windows, involved,

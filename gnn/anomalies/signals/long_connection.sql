@@ -9,20 +9,25 @@ WITH logged AS (  -- the seconds that the logs cover, without their gaps
 ), long AS (
     SELECT *, port NOT IN (-1, 22, 80, 143, 443, 500, 993, 1194, 3478, 4500, 5222, 5223, 5228, 8883, 51820) AS is_odd,
            -- One that was open when the logs began was looked up before.
-           name IS NULL AND time > $start + $nameSeconds AND (has_names OR $hasLookups AND NOT is_confirmed) AS is_nameless
+           name IS NULL AND time > $start + $nameSeconds
+             AND (has_names OR $hasLookups AND NOT is_confirmed) AS is_nameless
     FROM flows LEFT JOIN named USING (source)
-    WHERE duration >= $longSeconds AND from_us AND (NOT to_us OR $allInternal) AND NOT (to_group OR failed OR was_common OR is_infrastructure)
+    WHERE duration >= $longSeconds AND from_us AND (NOT to_us OR $allInternal)
+      AND NOT (to_group OR failed OR was_common OR is_infrastructure)
       AND clients <= greatest($fewHosts, $hosts / 100) AND (received > 0 OR NOT $hasBytes)
 ), judged AS (
     SELECT *, duration * if(is_odd, 2, 1) * if(is_nameless, 2, 1) AS counted,
-           row_number() OVER (PARTITION BY source, target, port, block ORDER BY counted DESC) = 1 AS is_longest
+           row_number() OVER (PARTITION BY source, target, port, block ORDER BY counted DESC) = 1
+               AS is_longest
     FROM long
 ), pairs AS (
-    SELECT source AS entity, target AS partner, arg_max(port, duration) AS port, block, min(time) AS first,
+    SELECT source AS entity, target AS partner, arg_max(port, duration) AS port, block, min(time)
+        AS first,
            max(time) AS last, list(DISTINCT w) AS windows, [target] AS involved,
            -- Among many hosts, a short capture is full of them.
            sum(counted) FILTER (is_longest)
-               / least(greatest((FROM logged), 3600) * (1 + log10(greatest($hosts / 10, 1))), 43200) AS strength
+               / least(greatest((FROM logged), 3600) * (1 + log10(greatest($hosts / 10, 1))), 43200)
+                   AS strength
     FROM judged GROUP BY source, target, block HAVING strength >= $weakShare
 )
 -- They say less where the host, or others on that port, hold such connections to many.

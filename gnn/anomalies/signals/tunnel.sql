@@ -14,9 +14,12 @@ WITH rare AS (
 ), tunnels AS (
     SELECT source AS entity, domain AS partner, -1 AS port, min(first) AS first, max(last) AS last,
            list(DISTINCT window_of(first)) AS windows, [domain] AS involved, $needed AS needed,
-           needed * least(count(*) / $leastTunnelNames, sum(letters) / $leastTunnelLetters, 100) AS weight
+           needed * least(count(*) / $leastTunnelNames, sum(letters) / $leastTunnelLetters, 100)
+               AS weight
     FROM names GROUP BY source, domain, block 
-    HAVING weight >= $weakShare * needed AND (median(last - first) < $nameSeconds OR weight >= 20 * needed)
+    HAVING weight >= $weakShare * needed AND (median(last - first) < $nameSeconds
+        OR weight >= 20 * needed)
 )
 -- A security product that asks for reputations over DNS does so on many hosts.
-FROM tunnels QUALIFY count(DISTINCT entity) OVER (PARTITION BY partner) <= greatest($fewHosts, $hosts / 100)
+FROM tunnels QUALIFY count(DISTINCT entity)
+    OVER (PARTITION BY partner) <= greatest($fewHosts, $hosts / 100)

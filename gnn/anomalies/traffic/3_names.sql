@@ -65,7 +65,8 @@ DELETE FROM events WHERE rowid IN (
 
 -- So is a lookup that a resolver or a proxy passed on, and one that a second sensor saw.
 INSERT INTO resolvers
-SELECT server FROM lookups WHERE server NOTNULL GROUP BY server HAVING count(DISTINCT domain) > $fewHosts;
+SELECT server FROM lookups WHERE server NOTNULL
+GROUP BY server HAVING count(DISTINCT domain) > $fewHosts;
 
 DELETE FROM lookups WHERE rowid IN (
     SELECT own.id FROM (SELECT rowid AS id, * FROM lookups) own ASOF JOIN (
