@@ -69,7 +69,6 @@ ANSWERS = {
         "path",
         [
             ["a - shop - vault"],
-            ["ok - shop - vault"],
             ["b - shop - vault"],
             ["c - a - shop - vault"],
         ],

@@ -5,8 +5,8 @@ WITH rare AS (
     SELECT *, jitter < 0.02 AS is_timer FROM rhythms
     WHERE from_us AND failed < 0.5 AND evidence >= $weakShare * $needed
       AND last - first >= $leastBeaconSeconds
-    QUALIFY NOT was_common AND is_rare_or_outbreak(clients, count(DISTINCT entity)
-        OVER (PARTITION BY partner))
+    QUALIFY NOT was_common
+            AND is_rare_or_outbreak(clients, count(DISTINCT entity) OVER (PARTITION BY partner))
         -- A site that has a few ordinary visitors may serve an intruder too, if the calls are new.
         OR clients <= $hosts / 20 AND since > $start + greatest(2 * usual, $habitShare * $span)
 ), crowded AS (
@@ -24,8 +24,8 @@ WITH rare AS (
     SELECT entity, partner AS address, first, last FROM found_beacon
 ), by_name AS (  -- of one address, a name adds nothing unless that address is common
     FROM beacons own WHERE by_name AND NOT EXISTS (
-        FROM (FROM plain UNION ALL SELECT entity, partner, first, last FROM beacons
-            WHERE NOT by_name) other
+        FROM (FROM plain
+              UNION ALL SELECT entity, partner, first, last FROM beacons WHERE NOT by_name) other
         WHERE other.entity = own.entity AND [address] = addresses)
 ), by_address AS (
     FROM beacons own WHERE NOT by_name AND NOT EXISTS (

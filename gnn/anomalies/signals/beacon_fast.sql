@@ -24,7 +24,6 @@ WITH calls AS (
                 AND abs(received - usual_received) <= 0.5 * usual_received)::INT) >= 0.8
 )
 -- Of a host that polls several, each says less.
-SELECT *, $needed * least(count / $fastCalls, 2) / count(DISTINCT partner) OVER (PARTITION BY entity)
-    AS weight,
-       $needed AS needed
+SELECT *, $needed AS needed,
+       needed * least(count / $fastCalls, 2) / count(DISTINCT partner) OVER (PARTITION BY entity) AS weight
 FROM strobes QUALIFY weight >= $weakShare * needed

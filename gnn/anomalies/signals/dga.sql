@@ -7,12 +7,13 @@ WITH tried AS (
 ), unknown AS (
     SELECT *, time - lag(time) OVER (PARTITION BY source ORDER BY time) AS gap FROM tried
     WHERE is_unknown AND domain NOT IN (SELECT domain FROM answers)
+), numbered AS (
+    SELECT *, sum(begins_run(gap, $pauseSeconds)) OVER (PARTITION BY source ORDER BY time) AS run
+    FROM unknown
 ), runs AS (
     SELECT source, min(time) AS first, max(time) AS last, count(*) AS count, list(domain) AS involved,
            list(DISTINCT window_of(time)) AS windows
-    FROM (SELECT *, sum(begins_run(gap, $pauseSeconds)) OVER (PARTITION BY source ORDER BY time)
-        AS run FROM unknown)
-    GROUP BY source, run HAVING count >= $weakShare * $needed
+    FROM numbered GROUP BY source, run HAVING count >= $weakShare * $needed
 )
 SELECT source AS entity, NULL::INT AS partner, -1 AS port, first, last, windows, involved,
        count - (SELECT count(*) / 4 FROM tried WHERE tried.source = runs.source AND NOT is_unknown

@@ -11,8 +11,8 @@ WITH pairs AS (
     SELECT *, dense_rank() OVER (PARTITION BY account ORDER BY here_since) - 1 AS earlier,
            count(DISTINCT (account, source)) OVER () - 1 AS others
     FROM firsts
-    WHERE is_new_target AND time - here_since <= $pauseSeconds AND here_since > since
-        + $habitShare * $span
+    WHERE is_new_target AND time - here_since <= $pauseSeconds
+      AND here_since > since + $habitShare * $span
 )
 SELECT source AS entity, target AS partner, -1 AS port, time AS first, time AS last,
        [window_of(time)] AS windows, [target, account] AS involved, $needed AS needed,

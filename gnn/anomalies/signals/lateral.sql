@@ -13,8 +13,8 @@ WITH windows AS (
     WINDOW own AS (PARTITION BY source, for_admins), spree AS (own ORDER BY w RANGE 2 PRECEDING)
 )
 SELECT source AS entity, NULL::INT AS partner, port, first, last, [w] AS windows, involved, count,
-       usual / 3 AS usual, surprise(count * if(for_admins, 1, 0.25), quick.usual + 0.5)::DOUBLE
-           AS weight,
+       usual / 3 AS usual,
+       surprise(count * if(for_admins, 1, 0.25), quick.usual + 0.5)::DOUBLE AS weight,
        $needed AS needed
 FROM quick WHERE weight > 0
 UNION ALL

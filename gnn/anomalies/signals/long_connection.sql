@@ -7,7 +7,9 @@ WITH logged AS (  -- the seconds that the logs cover, without their gaps
     SELECT source, avg((name NOTNULL)::INT) > 0.2 AS has_names FROM flows
     WHERE NOT to_us AND NOT to_group AND port <> 53 GROUP BY source
 ), long AS (
-    SELECT *, port NOT IN (-1, 22, 80, 143, 443, 500, 993, 1194, 3478, 4500, 5222, 5223, 5228, 8883, 51820) AS is_odd,
+    SELECT *, port NOT IN (-1, 22, 80, 143, 443, 993,  -- unknown, SSH, web and mail
+                           500, 1194, 4500, 51820,  -- VPNs
+                           3478, 5222, 5223, 5228, 8883) AS is_odd,  -- calls, chat and push
            -- One that was open when the logs began was looked up before.
            name IS NULL AND time > $start + $nameSeconds
              AND (has_names OR $hasLookups AND NOT is_confirmed) AS is_nameless
@@ -21,9 +23,8 @@ WITH logged AS (  -- the seconds that the logs cover, without their gaps
                AS is_longest
     FROM long
 ), pairs AS (
-    SELECT source AS entity, target AS partner, arg_max(port, duration) AS port, block, min(time)
-        AS first,
-           max(time) AS last, list(DISTINCT w) AS windows, [target] AS involved,
+    SELECT source AS entity, target AS partner, arg_max(port, duration) AS port, block,
+           min(time) AS first, max(time) AS last, list(DISTINCT w) AS windows, [target] AS involved,
            -- Among many hosts, a short capture is full of them.
            sum(counted) FILTER (is_longest)
                / least(greatest((FROM logged), 3600) * (1 + log10(greatest($hosts / 10, 1))), 43200)
