@@ -12,7 +12,7 @@ from benchmarks import link_peers, on_arrays
 from benchmarks.workbench import SEEDS, Workbench, data, spread, workbench
 from gnn.graph import Entities, Events, Graph, adjacency
 from gnn.learning.devices import CPU
-from gnn.links.evaluation import heuristic_forecasts, link_recall
+from gnn.links.evaluation import heuristic_forecasts, source_recalls
 from gnn.links.next_event_evaluation import judge_next_events, paired_precision
 from gnn.links.ranking import are_linked
 
@@ -75,7 +75,9 @@ def new_links(bench: Workbench, name: str, seeds: list[int]) -> None:
     forecasts = heuristic_forecasts(now, sources)
     forecasts["static GraphSAGE"] = link_peers.static_sage(linked, sources)
     forecasts["the last seed, scoring all pairs"] = np.vstack(exhaustive)
-    figures = {peer: link_recall(new[sources], targets) for peer, targets in forecasts.items()}
+    figures = {
+        peer: source_recalls(new[sources], targets).mean() for peer, targets in forecasts.items()
+    }
     figures |= {"the last seed": found[-1], "GDS": recall(link_peers.gds_pipeline(client, name))}
     print("  " + ", ".join(f"{peer} {figure:.3f}" for peer, figure in figures.items()), flush=True)
     client.close()

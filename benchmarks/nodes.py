@@ -10,7 +10,7 @@ from sklearn.model_selection import train_test_split
 
 from benchmarks.workbench import SEEDS, Workbench, data, spread, workbench
 from cypher import dataset as datasets
-from gnn.evaluation.metrics import calibration_error
+from gnn.evaluation.intervals import Resamples
 from gnn.evaluation.splits import by_time_or_at_random
 from gnn.graph import row_normalised
 from gnn.learning.devices import CPU
@@ -125,7 +125,8 @@ def measure(bench: Workbench, title: str) -> None:
             graph = pull(client, datasets.require(client, name)).graph
             scores |= peers(graph, pd.Index(graph.entities.keys).get_indexer(ids), seed)
         client.close()
-        figures.setdefault("ECE", []).append(calibration_error(truth, scores["Graphwarden"]))
+        error = Resamples(truth).calibration_error(scores["Graphwarden"])[0]
+        figures.setdefault("ECE", []).append(error)
         for model, score in scores.items():
             figures.setdefault(f"AUPRC, {model}", []).append(average_precision_score(truth, score))
             figures.setdefault(f"ROC-AUC, {model}", []).append(roc_auc_score(truth, score))

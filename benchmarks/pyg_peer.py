@@ -1,4 +1,4 @@
-"""Graphwarden's GraphSAGE rebuilt from PyG's `SAGEConv`, and weights moved between the two."""
+"""Graphwarden's networks rebuilt from PyG's `SAGEConv`, and weights moved between the two."""
 
 import copy
 
@@ -6,6 +6,7 @@ import torch
 from torch import Tensor, nn
 from torch_geometric.nn import SAGEConv
 
+from gnn.layers.deep_sage import DeepSAGE
 from gnn.layers.sage import GraphSAGE
 
 SHARED = ("first_norm", "second_norm", "head", "skip")
@@ -23,6 +24,11 @@ def convolutions(layer: nn.Linear, relations: int) -> nn.ModuleList:
             conv.lin_r.weight = nn.Parameter(root.clone())
         convs.append(conv)
     return convs
+
+
+def summed(convs: nn.ModuleList, x: Tensor, edges: list[Tensor]) -> Tensor:
+    first, *others = (conv(x, edge) for conv, edge in zip(convs, edges, strict=True))
+    return sum(others, first)
 
 
 class PygSAGE(nn.Module):
@@ -54,8 +60,24 @@ class PygSAGE(nn.Module):
     def _layer(
         self, convs: nn.ModuleList, norm: nn.Module, x: Tensor, edges: list[Tensor]
     ) -> Tensor:
-        first, *others = (conv(x, edge) for conv, edge in zip(convs, edges, strict=True))
-        return self.dropout(torch.relu(norm(sum(others, first))))
+        return self.dropout(torch.relu(norm(summed(convs, x, edges))))
+
+
+class PygDeepSAGE(nn.Module):
+    def __init__(self, ours: DeepSAGE) -> None:
+        super().__init__()
+        relations = ours.convolutions[0].in_features // ours.first.out_features - 1
+        self.first = convolutions(ours.first, relations)
+        self.layers = nn.ModuleList(convolutions(layer, relations) for layer in ours.convolutions)
+        for name in ("missing", "labels", "norms", "outputs", "head"):
+            setattr(self, name, copy.deepcopy(getattr(ours, name)))
+
+    def forward(self, x: Tensor, label: Tensor, edges: list[Tensor]) -> Tensor:
+        hidden = summed(self.first, x.nan_to_num(), edges) + self.missing(x.isnan().float())
+        hidden = hidden + self.labels(label + 1)
+        for norm, convs, output in zip(self.norms, self.layers, self.outputs, strict=True):
+            hidden = hidden + output(nn.functional.gelu(summed(convs, norm(hidden), edges)))
+        return self.head(hidden).squeeze(1)
 
 
 def edge_index(neighbours, device: torch.device) -> Tensor:

@@ -18,7 +18,7 @@ ENTITY_PROPERTIES = (
     *("dataset", "entityId", "verdict", "wasEntity", *FEATURES),
     *("threatScore", "previousScore", "predictedType", "reasons", "flaggedSince"),
     *("forecastRisk", "forecastRole", "anomalyScore", "threatEmbedding"),
-    *("knownLabel", "ring", "flaggedEvents", "unflaggedBecause"),
+    *("knownLabel", "ring", "flaggedEvents", "unflaggedBecause", "reviewRank"),
     *("expectedLoss", "provisionalLabel", "verdictTime"),  # on transaction nodes
 )
 EVENT_PROPERTIES = (

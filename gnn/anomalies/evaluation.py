@@ -3,36 +3,33 @@
 from dataclasses import replace
 
 import numpy as np
-from sklearn.metrics import roc_curve
 
 from gnn.anomalies.inputs import activity, activity_columns
 from gnn.anomalies.scope import Scope
 from gnn.anomalies.scoring import Detected
 from gnn.anomalies.windows import Windows
-from gnn.evaluation import charts, metrics
+from gnn.evaluation import charts
 from gnn.evaluation.baselines import isolation_forest
+from gnn.evaluation.intervals import Figures, Resamples
 from gnn.evaluation.reports import Curve, Report
 from gnn.graph import UNKNOWN, Graph
 from gnn.support.arrays import Array
-from gnn.support.records import Record, optional
+from gnn.support.records import optional
 
 _MOST_JUDGED = 500_000  # windows
 _ROC_POINTS = (0.001, 0.01, 0.05, 0.1, 0.2, 0.3, 0.5, 0.75)  # false alarm rates
 
 
-class Ranking(Record):
+class Ranking(Figures):
     roc_auc: float | None = None
     auprc: float | None = optional()
     roc: dict[str, float] | None = optional()  # the recall at each false alarm rate
 
     @staticmethod
     def of(truth: Array, score: Array) -> Ranking:
-        false_rate, recall, _ = roc_curve(truth, score)
-        return Ranking(
-            roc_auc=metrics.roc_auc(truth, score),
-            auprc=metrics.auprc(truth, score),
-            roc={str(rate): float(np.interp(rate, false_rate, recall)) for rate in _ROC_POINTS},
-        )
+        resamples = Resamples(truth)
+        roc = dict(zip(map(str, _ROC_POINTS), resamples.recall_at(score, _ROC_POINTS), strict=True))
+        return Ranking.estimated({**resamples.ranking(score), "roc": roc})
 
 
 class AnomalyReport(Report, Ranking):
@@ -62,10 +59,13 @@ def judge(detected: Detected, curves: dict[str, Curve], seed: int) -> AnomalyRep
             _highest(scores, owner, len(label))[known]
             for scores in (score, isolation_forest(x, seed))
         )
+        figures = Ranking.of(truth, ours)
+        baselines = {"Isolation Forest": Ranking.of(truth, theirs)}
         return report.replace(
-            **dict(Ranking.of(truth, ours)),
+            **dict(figures),
             judged={unit: len(known)},
-            baselines={"Isolation Forest": Ranking.of(truth, theirs)},
+            baselines=baselines,
+            winning_baselines=figures.beaten_by(baselines, "rocAuc"),
             charts=charts.curves(truth, ours, is_probability=False),
         )
     return report

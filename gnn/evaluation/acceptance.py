@@ -51,7 +51,11 @@ class Figure(NamedTuple):
         return bool(other.skill - self.skill > max(noise, _LEAST_LOSS * other.skill))
 
 
-def beats_chance(test: HeldOut, validation: HeldOut) -> bool:
+def beats_chance(test: HeldOut, validation: HeldOut | None) -> bool:
+    """Without `validation`, the test is a cross-validation, which has seen every label."""
+    if validation is None:
+        gain, error = _auc_gain(*test)
+        return gain > max(_SURE_TOGETHER * error, _LEAST_AUC - 0.5) or _leads_with_threats(*test)
     if not np.ptp(test.truth):  # a test period of one class cannot tell
         test = validation
     (gain, error), (tuned_gain, tuned_error) = _auc_gain(*test), _auc_gain(*validation)

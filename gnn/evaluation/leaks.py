@@ -14,21 +14,22 @@ _ROWS = 4_000
 
 
 def giveaway_columns(
-    x: Array, columns: Sequence[str | None], label: Array, split: Split
+    x: Array, columns: Sequence[str | None], label: Array, splits: Sequence[Split]
 ) -> list[str]:
     """Return the columns of which a few thresholds alone predict the held-out labels.
 
     `columns` names the input column, if any, behind each column of `x`.
     """
-    train, validation = (_balanced(rows, label) for rows in (split.train, split.validation))
-    found = []
+    turns = [[_balanced(rows, label) for rows in (s.train, s.validation)] for s in splits]
+    truth, found = label[np.concatenate([validation for _, validation in turns])], []
     for column in dict.fromkeys(filter(None, columns)):
         places = np.flatnonzero([name == column for name in columns])
         tree = DecisionTreeClassifier(max_depth=4, class_weight="balanced", random_state=0)
-        guess = tree.fit(x[np.ix_(train, places)], label[train]).predict(
-            x[np.ix_(validation, places)]
-        )
-        if balanced_accuracy_score(label[validation], guess) >= _ALMOST_PERFECT:
+        guesses = [
+            tree.fit(x[np.ix_(train, places)], label[train]).predict(x[np.ix_(validation, places)])
+            for train, validation in turns
+        ]
+        if balanced_accuracy_score(truth, np.concatenate(guesses)) >= _ALMOST_PERFECT:
             found.append(column)
     return found
 

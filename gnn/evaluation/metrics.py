@@ -14,13 +14,6 @@ def roc_auc(truth: Array, score: Array) -> float:
     return float(metrics.roc_auc_score(truth, score))
 
 
-def calibration_error(truth: Array, probability: Array, benign_weight: float = 1) -> float:
-    """Return the expected calibration error, over ten equal ranges of probability."""
-    weight = np.where(truth, 1, benign_weight)
-    gaps = np.bincount((probability * 10).astype(int).clip(max=9), weight * (probability - truth))
-    return float(np.abs(gaps).sum() / weight.sum())
-
-
 def log_losses(truth: Array, logits: Array) -> Array:
     return np.asarray(np.logaddexp(0, np.where(truth, -logits, logits)))
 

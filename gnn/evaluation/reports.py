@@ -39,5 +39,6 @@ class Report(Record):
 
     headline: Literal["auprc", "macroF1", "recallAt10", "rocAuc"]  # the figure that sums it up
     curves: dict[str, Curve]
+    winning_baselines: list[str] = []  # those whose headline figure is surely higher
     charts: Charts = Field(default=Charts(), exclude=True)
     beats_chance: bool = Field(default=True, exclude=True)

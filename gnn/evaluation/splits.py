@@ -106,6 +106,23 @@ class BackTest(TimeSplit):
         return graph.between(-np.inf, self.validation_end)
 
 
+@dataclass(frozen=True)
+class Fold(Split):
+    """One turn of a cross-validation. Its held-out rows are both `validation` and `test`."""
+
+    name = "cross-validation"
+
+    @staticmethod
+    def of_labels(label: Array, count: int, repeats: int, seed: int) -> list[Fold]:
+        """Deal the labelled rows to `count` folds with equal shares of threats, several times."""
+        from sklearn.model_selection import RepeatedStratifiedKFold  # slow to import
+
+        known = np.flatnonzero(label != UNKNOWN)
+        dealer = RepeatedStratifiedKFold(n_splits=count, n_repeats=repeats, random_state=seed)
+        turns = dealer.split(known, label[known])
+        return [Fold(known[train], known[held_out], known[held_out]) for train, held_out in turns]
+
+
 def by_time_or_at_random(label: Array, time: Array | None, seed: int) -> Split:
     """Split by time where each period then holds both classes, otherwise at random."""
     known = np.flatnonzero(label != UNKNOWN)

@@ -3,9 +3,10 @@
 import numpy as np
 from scipy import sparse
 
-from gnn.evaluation import charts, metrics
+from gnn.evaluation import charts
 from gnn.evaluation.acceptance import HeldOut, beats_chance
 from gnn.evaluation.baselines import random_forest
+from gnn.evaluation.intervals import Figures, Resamples, f1_by_type, share
 from gnn.evaluation.leaks import giveaway_columns
 from gnn.evaluation.reports import Curve, Report
 from gnn.evaluation.splits import Split
@@ -26,7 +27,7 @@ class Confusion(Record):
     counts: list[list[int]]  # by true type, then by predicted type
 
 
-class Verdicts(Record):
+class Verdicts(Figures):
     """Predicted types, judged as threat or benign and as types. An undefined figure is None."""
 
     accuracy: float
@@ -44,24 +45,27 @@ class Verdicts(Record):
     def of(types: Array, score: Array, predicted: Array) -> Verdicts:
         names = sorted({*types, *predicted}, key=lambda name: (name != BENIGN_TYPE, name))
         code = {name: index for index, name in enumerate(names)}
-        pairs = zip(types, predicted, strict=True)
-        cells = [code[true] * len(names) + code[guess] for true, guess in pairs]
-        confusion = np.bincount(cells, minlength=len(names) ** 2).reshape(len(names), -1)
-        class_of_type = np.eye(2)[[int(name != BENIGN_TYPE) for name in names]]
-        (cleared, false), (missed, found) = binary = class_of_type.T @ confusion @ class_of_type
-        f1_by_type, support = _f1(confusion), confusion.sum(1)
-        return Verdicts(
-            accuracy=(cleared + found) / len(types),
-            precision=_share(found, false),
-            recall=_share(found, missed),
-            f1=_share(2 * found, false + missed),
-            macro_f1=_f1(binary)[binary.sum(1) > 0].mean(),
-            auprc=metrics.auprc(types != BENIGN_TYPE, score) if binary.sum(1).all() else None,
-            false_alarm_rate=_share(false, cleared),
-            type_macro_f1=f1_by_type[support > 0].mean(),
-            type_weighted_f1=np.average(f1_by_type, weights=support),
-            confusion=Confusion(types=names, counts=confusion.tolist()),
-        )
+        true, guess = (np.array([code[name] for name in given]) for given in (types, predicted))
+        truth, is_alarm = types != BENIGN_TYPE, predicted != BENIGN_TYPE
+        resamples = Resamples(truth)
+        by_type = resamples.confusion(true, guess, len(names))
+        binary = resamples.confusion(truth.astype(int), is_alarm.astype(int), 2)
+        (cleared, false), (missed, found) = binary.transpose(1, 2, 0)
+        type_f1, support = f1_by_type(by_type), by_type.sum(2)
+        has_class = binary[0].sum(1) > 0
+        figures = {
+            "accuracy": share(cleared + found, false + missed),
+            "precision": share(found, false),
+            "recall": share(found, missed),
+            "f1": share(2 * found, false + missed),
+            "macro_f1": f1_by_type(binary)[:, has_class].mean(1),
+            "auprc": resamples.ranking(score)["auprc"] if has_class.all() else np.full(1, np.nan),
+            "false_alarm_rate": share(false, cleared),
+            "type_macro_f1": type_f1[:, support[0] > 0].mean(1),
+            "type_weighted_f1": np.average(type_f1, 1, support),
+        }
+        counts = by_type[0].round().astype(int).tolist()
+        return Verdicts.estimated(figures, confusion=Confusion(types=names, counts=counts))
 
 
 class EventReport(Report, Verdicts):
@@ -100,9 +104,11 @@ def judge(
     truth, score = held_out = HeldOut(examples.truth, model.blend.probability(test))
     drawn = charts.rows_for_map(truth)
     points = charts.embedding_map(embedding[drawn], truth[drawn])
+    whole, baselines = verdicts(model.blend), _baselines(experiment)
     return EventReport(
-        **dict(verdicts(model.blend)),
+        **dict(whole),
         headline="macroF1",
+        winning_baselines=whole.beaten_by(baselines, "macroF1"),
         split=experiment.sample.name,
         examples=experiment.sample.sizes(),
         notes=experiment.notes,
@@ -119,7 +125,7 @@ def judge(
             name: verdicts(choose_blend(validation, validation_truth, [share]))
             for name, share in _PARTS.items()
         },
-        baselines=_baselines(experiment),
+        baselines=baselines,
         curves={"gated network": curve},
         charts=charts.curves(truth, score).replace(map=points),
         beats_chance=beats_chance(
@@ -135,7 +141,7 @@ def _giveaways(experiment: Experiment) -> list[str]:
         experiment.inputs.columns.names,
     )
     places = Split(*map(examples.rows.searchsorted, (sample.train, sample.validation, sample.test)))
-    return giveaway_columns(examples.x[:, : len(names)], names, examples.truth, places)
+    return giveaway_columns(examples.x[:, : len(names)], names, examples.truth, [places])
 
 
 def _baselines(experiment: Experiment) -> dict[str, Verdicts]:
@@ -160,11 +166,3 @@ def _baselines(experiment: Experiment) -> dict[str, Verdicts]:
             test.types.text(), of_threats.sum(1), predicted.astype(object)
         )
     return verdicts
-
-
-def _f1(confusion: Array) -> Array:
-    return np.asarray(2 * confusion.diagonal() / (confusion.sum(0) + confusion.sum(1)).clip(min=1))
-
-
-def _share(part: float, rest: float) -> float | None:
-    return float(part / (part + rest)) if part + rest else None

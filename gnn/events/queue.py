@@ -4,14 +4,14 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from gnn.evaluation.intervals import Figures, Resamples
 from gnn.graph import Events, Graph
 from gnn.support.arrays import Array, ranks
-from gnn.support.records import Record
 
 _DAYS_FOR_LEVEL = 7
 
 
-class AlertFigures(Record):
+class AlertFigures(Figures):
     """What the alerts would have caught among the test events. An undefined figure is None."""
 
     budget: int | None  # or else the model's threshold decides
@@ -75,12 +75,15 @@ def judge_alerts(
     def money(among: Array) -> float | None:
         return None if tested.amount is None else float(np.nansum(tested.amount[among]))
 
-    return AlertFigures(
+    resamples = Resamples(truth)
+    return AlertFigures.estimated(
+        {
+            "precision": resamples.mean(is_threat, among=is_alert),
+            "recall": resamples.mean(is_alert, among=is_threat),
+        },
         budget=budget,
         alerts=is_alert.sum(),
         alerts_per_day=is_alert.sum() / share.sum() if graph.dated else None,
-        precision=is_threat[is_alert].mean() if is_alert.any() else None,
-        recall=is_alert[is_threat].mean() if is_threat.any() else None,
         money_caught=money(is_alert & is_threat),
         money_at_stake=money(is_threat),
     )

@@ -15,7 +15,7 @@ from gnn.support.arrays import Array
 
 def choose_blend(logits: Logits, truth: Array, shares: Sequence[float] = NETWORK_SHARES) -> Blend:
     """Return the blend with the threshold of the best macro-F1, or a quieter one."""
-    blend = Blend.choose(logits, truth, None, shares)
+    blend = Blend.choose(logits, truth, shares)
     probability = blend.probability(logits)
     threshold = metrics.best_threshold(truth, probability, macro=True)
     if truth.mean() < 0.5:

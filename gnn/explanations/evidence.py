@@ -27,6 +27,7 @@ class Fact(Evidence):
     value: float | str
     typical: float | str
     text: str
+    about: str | None = optional()  # the other entity that the text names
 
     @staticmethod
     def of(feature: str, value: float | str, typical: float | str, shown: Sequence[str]) -> Fact:

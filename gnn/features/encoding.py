@@ -89,8 +89,9 @@ class NormalScores:
         )
         return scaled
 
-    def value(self, column: int, score: float) -> float:
-        return float(np.interp(score, self._scores[column], self._knots[column]))
+    def values(self, column: int, scores: Array) -> Array:
+        """Return the column's values that have these scores."""
+        return np.asarray(np.interp(scores, self._scores[column], self._knots[column]))
 
 
 @compiled

@@ -16,6 +16,8 @@ from gnn.support.arrays import Array
 
 MOST_IDENTIFIER_USERS = 50  # one with more, such as a bank or a country, identifies nobody
 
+type Identifier = tuple[str, str]  # a kind and a value
+
 
 def as_identifiers(values: Categorical) -> Categorical:
     """Read what exports write for no value, such as `unknown`, as missing."""
@@ -39,6 +41,11 @@ def with_identifier_kinds(graph: Graph) -> Graph:
 
 def shared_uses(graph: Graph) -> dict[str, sparse.csr_array]:
     """For each kind, return [entities, identifiers], with a 1 for each use of a shared one."""
+    return {kind: uses for kind, (uses, _) in named_uses(graph).items()}
+
+
+def named_uses(graph: Graph) -> dict[str, tuple[sparse.csr_array, list[str]]]:
+    """Like `shared_uses`, with each identifier's value."""
     by_kind: dict[str, list[tuple[Array, Categorical]]] = {}
     for kind, users, values in mentions(graph):
         by_kind.setdefault(kind, []).append((users, values))
@@ -86,7 +93,9 @@ def _links(graph: Graph, is_user: Array) -> Iterator[tuple[str, Array, Array]]:
             yield kind, users[is_wanted], (source + target - users)[is_wanted]
 
 
-def _shared(parts: list[tuple[Array, Categorical]], entities: int) -> sparse.csr_array:
+def _shared(
+    parts: list[tuple[Array, Categorical]], entities: int
+) -> tuple[sparse.csr_array, list[str]]:
     names = sorted({name for _, values in parts for name in values.values})
     number = {name: place for place, name in enumerate(names)}
     rows, columns = [], []
@@ -98,4 +107,5 @@ def _shared(parts: list[tuple[Array, Categorical]], entities: int) -> sparse.csr
     uses = sparse.csr_array((np.ones(len(cells[0]), np.float32), cells), (entities, len(names)))
     uses.data[:] = 1
     user_counts = uses.sum(0)
-    return uses[:, np.flatnonzero((user_counts > 1) & (user_counts <= MOST_IDENTIFIER_USERS))]
+    kept = np.flatnonzero((user_counts > 1) & (user_counts <= MOST_IDENTIFIER_USERS))
+    return uses[:, kept], [names[place] for place in kept]

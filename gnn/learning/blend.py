@@ -1,4 +1,4 @@
-"""The blend of a network and trees, with its calibration and alert threshold."""
+"""The blend of the events' network and trees, with its calibration and alert threshold."""
 
 from collections.abc import Sequence
 from typing import NamedTuple
@@ -6,8 +6,7 @@ from typing import NamedTuple
 import numpy as np
 from scipy.special import entr, expit
 
-from gnn.evaluation import metrics
-from gnn.learning.calibration import Calibration, Unlabelled, calibrate
+from gnn.learning.calibration import Calibration, calibrate
 from gnn.support.arrays import Array
 from gnn.support.records import Record
 
@@ -32,28 +31,14 @@ class Blend(Record):
     network_share: float
     calibration: Calibration = Calibration()
     threshold: float = 0.5
-    labelled_share: float = 1.0  # of all threats, where the others pass for benign
 
     @staticmethod
-    def choose(
-        logits: Logits,
-        truth: Array,
-        unlabelled: Unlabelled | None = None,
-        shares: Sequence[float] = NETWORK_SHARES,
-    ) -> Blend:
+    def choose(logits: Logits, truth: Array, shares: Sequence[float]) -> Blend:
         """Pick the share that, once calibrated, makes the validation labels likeliest."""
-        fits = [calibrate(logits.mixed(share), truth, unlabelled) for share in shares]
+        fits = [calibrate(logits.mixed(share), truth, None) for share in shares]
         entropy = entr([truth.mean(), 1 - truth.mean()]).sum()
         chosen = simplest_good([losses for _, losses in fits], _SLACK * entropy)
-        share, calibration = shares[chosen], fits[chosen][0]
-        weight, labelled_share = unlabelled or (1, 1)
-        probability = calibration.probability(logits.mixed(share))
-        return Blend(
-            network_share=share,
-            calibration=calibration,
-            threshold=metrics.steady_threshold(truth, probability, weight, labelled_share),
-            labelled_share=labelled_share,
-        )
+        return Blend(network_share=shares[chosen], calibration=fits[chosen][0])
 
     def logits(self, parts: Logits) -> Array:
         return self.calibration.logits(parts.mixed(self.network_share))

@@ -3,6 +3,7 @@
 import json
 from collections.abc import Iterator
 from contextlib import contextmanager
+from contextvars import ContextVar
 from datetime import timedelta
 
 import numpy as np
@@ -16,10 +17,19 @@ from gnn.support.arrays import Array
 type Job = tuple[dict[str, int], dict[str, Array]]  # settings, and data
 
 _PATIENCE = timedelta(days=1)  # the others wait while rank 0 runs GDS and grows trees
+_is_alone = ContextVar("is_alone", default=False)
 
 
 def processes() -> int:
-    return ranks.get_world_size() if ranks.is_available() and ranks.is_initialized() else 1
+    is_joined = ranks.is_available() and ranks.is_initialized()
+    return ranks.get_world_size() if is_joined and not _is_alone.get() else 1
+
+
+@contextmanager
+def alone() -> Iterator[None]:
+    """On rank 0: train without the other processes, which go on waiting for a job."""
+    with _is_alone.set(True):
+        yield
 
 
 def rank() -> int:

@@ -1,10 +1,10 @@
-"""LightGBM's trees as flat arrays, applied by a compiled loop.
+"""Decision trees as flat arrays, applied by a compiled loop.
 
 It gives LightGBM's own scores several times sooner, as `docs/benchmarks.md` records.
 """
 
 import re
-from dataclasses import dataclass
+from collections.abc import Iterable
 from typing import NamedTuple
 
 import numpy as np
@@ -16,8 +16,8 @@ _TILE = 64  # rows that descend a tree together
 _FIELD = re.compile(r"^(\w+)=(.*)$", re.MULTILINE)
 
 
-class _Nodes(NamedTuple):
-    """A tree's splits, then its leaves, which lead to themselves."""
+class Nodes(NamedTuple):
+    """A tree's splits and leaves, from its root on. A leaf leads to itself."""
 
     column: Array
     threshold: Array
@@ -25,24 +25,28 @@ class _Nodes(NamedTuple):
     value: Array  # of a split too: the mean of its leaves
 
 
-@dataclass(frozen=True)
-class Forest:
+class Forest(NamedTuple):
     roots: Array
     depths: Array
-    nodes: _Nodes
+    nodes: Nodes
     outputs: int  # the trees take turns at these
     last_column: int
 
     @staticmethod
-    def parse(text: str) -> Forest:
-        header, *texts = text.partition("end of trees")[0].split("\nTree=")
-        depths, trees = zip(*map(_parse_tree, texts), strict=True)
-        sizes = np.array([len(tree.value) for tree in trees])
+    def of(trees: Iterable[tuple[int, Nodes]], outputs: int = 1) -> Forest:
+        """Join trees, each given with its depth."""
+        depths, parts = zip(*trees, strict=True)
+        sizes = np.array([len(tree.value) for tree in parts])
         roots = sizes.cumsum() - sizes
-        nodes = _Nodes(*map(np.concatenate, zip(*trees, strict=True)))
+        nodes = Nodes(*map(np.concatenate, zip(*parts, strict=True)))
         nodes = nodes._replace(children=(nodes.children + roots.repeat(4 * sizes)).astype("u4"))
-        outputs = int(dict(_FIELD.findall(header))["num_class"])
         return Forest(roots, np.array(depths), nodes, outputs, int(nodes.column.max()))
+
+    @staticmethod
+    def parse(text: str) -> Forest:
+        """Read LightGBM's text."""
+        header, *texts = text.partition("end of trees")[0].split("\nTree=")
+        return Forest.of(map(_parse_tree, texts), int(dict(_FIELD.findall(header))["num_class"]))
 
     def raw_scores(self, x: Array) -> Array:
         """Return [rows, outputs]."""
@@ -60,7 +64,7 @@ class Forest:
         return out
 
 
-def _parse_tree(text: str) -> tuple[int, _Nodes]:
+def _parse_tree(text: str) -> tuple[int, Nodes]:
     """Return a tree's depth and its nodes."""
     fields = dict(_FIELD.findall(text))
 
@@ -82,7 +86,7 @@ def _parse_tree(text: str) -> tuple[int, _Nodes]:
         depth[left[split]] = depth[right[split]] = depth[split] + 1
     of_splits = np.stack([left, right, missing, missing], axis=1).ravel()
     of_leaves = np.arange(splits, splits + leaves).repeat(4)
-    return depth.max(), _Nodes(
+    return depth.max(), Nodes(
         column=np.pad(numbers("split_feature"), (0, leaves)).astype("u4"),
         threshold=np.pad(thresholds, (0, leaves)),
         children=np.concatenate([of_splits, of_leaves]),

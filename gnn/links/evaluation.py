@@ -4,6 +4,7 @@ import numpy as np
 from scipy import sparse
 
 from gnn.evaluation.acceptance import SURE
+from gnn.evaluation.intervals import Figures, Resamples
 from gnn.evaluation.reports import Report
 from gnn.graph import TYPE, Events, adjacency
 from gnn.layers.link_ranker import LinkRanker
@@ -23,9 +24,14 @@ _LARGEST_HUB = 10_000  # past it, Adamic-Adar would only list the hub's partners
 _LOOKED_AT = 2_000  # of a heuristic's best targets, for those of a kind that can be linked
 
 
-class Recall(Record):
+class Recall(Figures):
     links: int | None = optional()
     recall_at_10: float
+
+    @staticmethod
+    def of(truth: sparse.csr_array, forecast: Array) -> Recall:
+        by_source = source_recalls(truth, forecast)
+        return Recall.estimated({"recall_at_10": Resamples.alike(len(by_source)).mean(by_source)})
 
 
 class Sizes(Record):
@@ -40,9 +46,8 @@ class Hits(Record):
     found: int
 
 
-class BackTestFigures(Record):
+class BackTestFigures(Recall):
     examples: Sizes
-    recall_at_10: float
     chance: float = 0  # the recall of a random choice. Format 1 did not record it
     by_type: dict[str, Recall]
     baselines: dict[str, Recall]
@@ -59,6 +64,7 @@ class LinkReport(Report, BackTestFigures):
     horizon: str | None = optional()
     next_event: dict[str, NextEventFigures] | None = optional()
     risk: dict[str, RiskFigures] | None = optional()
+    winning_risk_baselines: list[str] | None = optional()
     risk_has_undated_labels: bool | None = optional()
 
 
@@ -80,12 +86,12 @@ def calibrate_and_judge(
     forecast = np.vstack([forecaster.best(part, JUDGED_AT)[0] for part in passes])
     choices = period.snapshot.is_target.sum() - np.diff(period.snapshot.linked.indptr)[sources]
     return calibration, BackTestFigures(
+        **dict(Recall.of(new[sources], forecast)),
         examples=Sizes(sources=len(sources), new_links=new[sources].sum()),
-        recall_at_10=link_recall(new[sources], forecast),
         chance=np.mean(JUDGED_AT / np.maximum(choices, JUDGED_AT)),
         by_type=_recall_by_type(period.later, new, sources, forecast),
         baselines={
-            name: Recall(recall_at_10=link_recall(new[sources], found))
+            name: Recall.of(new[sources], found)
             for name, found in heuristic_forecasts(period, sources).items()
             if name != "recency" or np.ptp(period.snapshot.last_received)
         },
@@ -93,14 +99,14 @@ def calibrate_and_judge(
     )
 
 
-def link_recall(truth: sparse.csr_array, forecast: Array) -> float:
-    """Return the mean share of each source's new targets that its row of `forecast` names.
+def source_recalls(truth: sparse.csr_array, forecast: Array) -> Array:
+    """Return the share of each source's new targets that its row of `forecast` names.
 
     `truth` is [sources, entities]. `forecast` is [sources, k], with -1 in unused places.
     """
     rows, places = np.nonzero(forecast >= 0)
     named = sparse.csr_array((np.ones(len(rows)), (rows, forecast[rows, places])), truth.shape)
-    return float(np.mean(truth.multiply(named).sum(1) / truth.sum(1)))
+    return np.asarray(truth.multiply(named).sum(1) / truth.sum(1))
 
 
 def heuristic_forecasts(period: Period, sources: Array) -> dict[str, Array]:
@@ -146,6 +152,5 @@ def _recall_by_type(
         events = later[np.flatnonzero(later.columns.categories[TYPE].isin([name]))]
         truth = new.multiply(adjacency(events.source, events.target, new.shape[0])).tocsr()[sources]
         if len(judged := np.flatnonzero(truth.sum(1))):
-            recall = link_recall(truth[judged], forecast[judged])
-            found[name] = Recall(links=truth.sum(), recall_at_10=recall)
+            found[name] = Recall.of(truth[judged], forecast[judged]).replace(links=int(truth.sum()))
     return found

@@ -6,18 +6,18 @@ from collections.abc import Iterator
 import numpy as np
 import torch
 
+from gnn.evaluation.intervals import Figures, Resamples
 from gnn.layers.link_ranker import LinkRanker
 from gnn.links.inputs import READINGS, History
 from gnn.links.walks import WALK_FEATURES
 from gnn.support.arrays import Array, distinct, thinned
-from gnn.support.records import Record
 
 _BATCH = 200  # events whose average precision is taken together, as in DyGLib
 _MOST_EVENTS, _MOST_RANKED_PAIRS, _SAMPLED_TARGETS = 25_000, 1_000_000, 5_000
 _PAIRS_PER_PASS = 50_000
 
 
-class NextEventFigures(Record):
+class NextEventFigures(Figures):
     average_precision: float  # against a random target
     historical_precision: float  # against an earlier pair
     ranked_events: int
@@ -54,31 +54,37 @@ def judge_next_events(
     rows = rows[:: 1 + len(rows) * len(rivals) // most_pairs]
     ranked = np.hstack([events.target[rows, None], np.tile(rivals, (len(rows), 1))])
     scores = _scores(network, next(histories), events.known[rows], events.source[rows], ranked)
-    return {
-        name: NextEventFigures(
-            average_precision=paired_precision(triple.reshape(-1, 3)[:, [0, 1]]),
-            historical_precision=paired_precision(triple.reshape(-1, 3)[:, [0, 2]]),
-            ranked_events=len(rows),
-            mrr=_reciprocal_rank(scores[name], is_rival=ranked[:, 1:] != ranked[:, :1]),
-        )
-        for name, triple in triples.items()
-    }
+    judged = {}
+    for name, triple in triples.items():
+        by_event = {
+            "average_precision": _precisions(triple.reshape(-1, 3)[:, [0, 1]]),
+            "historical_precision": _precisions(triple.reshape(-1, 3)[:, [0, 2]]),
+            "mrr": _reciprocal_ranks(scores[name], is_rival=ranked[:, 1:] != ranked[:, :1]),
+        }
+        figures = {key: Resamples.alike(len(own)).mean(own) for key, own in by_event.items()}
+        judged[name] = NextEventFigures.estimated(figures, ranked_events=len(rows))
+    return judged
 
 
 def paired_precision(scores: Array) -> float:
-    """Return the mean over batches of the average precision of [events, 2] true and false pairs."""
+    """Return the average precision of [events, 2] true and false pairs, taken in batches."""
+    return float(_precisions(scores).mean())
+
+
+def _precisions(scores: Array) -> Array:
+    """Return the precision at each true pair's score, within its batch."""
     precisions = []
     for batch in np.split(scores, np.arange(_BATCH, len(scores), _BATCH)):
         found, false = (len(batch) - np.sort(side).searchsorted(batch[:, 0]) for side in batch.T)
-        precisions.append(np.mean(found / (found + false)))
-    return float(np.mean(precisions))
+        precisions.append(found / (found + false))
+    return np.concatenate(precisions)
 
 
-def _reciprocal_rank(scores: Array, is_rival: Array) -> float:
+def _reciprocal_ranks(scores: Array, is_rival: Array) -> Array:
     """The true target's score comes first in each row. Ties share their places."""
     true, rivals = scores[:, :1], scores[:, 1:]
     ahead = (rivals > true) + (rivals == true) / np.float32(2)
-    return float(np.mean(1 / (1 + (ahead * is_rival).sum(1))))
+    return np.asarray(1 / (1 + (ahead * is_rival).sum(1)))
 
 
 def _historical_negatives(pairs: Array, rows: Array, random: np.random.Generator) -> Array:

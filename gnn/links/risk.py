@@ -6,7 +6,7 @@ from typing import NamedTuple, Self
 import numpy as np
 
 from cypher.errors import InputError
-from gnn.evaluation import metrics
+from gnn.evaluation.intervals import Figures, Resamples
 from gnn.graph import Categorical
 from gnn.learning.calibration import Calibration
 from gnn.learning.trees import Examples, Trees
@@ -37,7 +37,7 @@ class RiskModel(Record):
         return risk, Categorical((as_source > 0).astype(int), ("target", "source"))
 
 
-class RiskFigures(Record):
+class RiskFigures(Figures):
     auprc: float
     expected: float | None = optional()  # entities in attacks
     found: float | None = optional()
@@ -111,6 +111,10 @@ class RiskCandidate:
         calibration = Calibration.fit(logits, validation.involved, validation.weight, shift)
         return RiskCandidate(observed, trees, calibration, _back_test(trees, calibration, test))
 
+    @property
+    def winning_baselines(self) -> list[str]:
+        return self.figures["Graphwarden"].beaten_by(self.figures, "auprc")
+
     def refit(self, seed: int) -> RiskModel:
         train = self.observed.examples(Role.TRAIN)
         whole = self.observed.examples(Role.TRAIN, Role.REFIT, Role.VALIDATION, Role.TEST)
@@ -148,16 +152,18 @@ def of_labelled_history(
 
 
 def _back_test(trees: Trees, calibration: Calibration, test: _Examples) -> dict[str, RiskFigures]:
-    def auprc(score: Array) -> float:
-        return metrics.auprc(test.involved, score, test.weight)
+    resamples = Resamples(test.involved, test.weight)
+
+    def judged(score: Array, **counts: float) -> RiskFigures:
+        return RiskFigures.estimated({"auprc": resamples.ranking(score)["auprc"]}, **counts)
 
     logits = trees.logits(test.x)
     return {
-        "Graphwarden": RiskFigures(
-            auprc=auprc(logits),
+        "Graphwarden": judged(
+            logits,
             expected=float(calibration.probability(logits) @ test.weight),
             found=float(test.involved @ test.weight),
         ),
-        "in an attack recently": RiskFigures(auprc=auprc(-test.x[:, 0])),
-        "degree": RiskFigures(auprc=auprc(test.degree)),
+        "in an attack recently": judged(-test.x[:, 0]),
+        "degree": judged(test.degree),
     }

@@ -55,12 +55,14 @@ class LinkTask:
         report = LinkReport(
             **dict(figures),
             headline="recallAt10",
+            winning_baselines=figures.beaten_by(figures.baselines, "recallAt10"),
             curves=curves,
             split="time" if timeline.spans else "random",
             with_newcomers=with_newcomers,
             horizon=None if horizon is None else duration(horizon, graph.dated),
             next_event=next_event,
             risk=risk.figures if risk else None,
+            winning_risk_baselines=risk.winning_baselines if risk else None,
             risk_has_undated_labels=attacks.has_undated_entities if risk else None,
         )
         model = LinkModel(

@@ -4,29 +4,25 @@ import numpy as np
 
 from gnn.learning.blend import simplest_good
 from gnn.learning.calibration import Unlabelled, calibrate
+from gnn.learning.linear import Regression
 from gnn.learning.trees import Examples
 from gnn.nodes import tuning
 from gnn.support.arrays import Array
-from gnn.support.records import Record
-
-_MOST_EXAMPLES = 100_000
 
 
-class ColdStart(Record):
+class ColdStart(Regression):
     young: float  # entities are young below this age, in seconds or steps
     groups: list[str] = []  # those that validation gave to the regression
-    weights: list[float] = []
-    intercept: float = 0
 
-    def fitted(
+    def chosen(
         self,
-        training: Examples,
+        regression: Regression,
         validation: Examples,
         groups: dict[str, Array],
         blend_chance: Array,
         unlabelled: Unlabelled | None,
     ) -> ColdStart:
-        """Fit the regression, and give it the `groups` of validation examples where it is better.
+        """Calibrate the regression, and give it the `groups` of examples where it is better.
 
         `blend_chance` is the blend's chance that each of them is labelled as a threat.
         """
@@ -36,14 +32,9 @@ class ColdStart(Record):
             for name, is_member in groups.items()
             if np.bincount(truth[is_member], minlength=2).min() >= tuning.LEAST_TO_VALIDATE
         }
-        drawn = np.random.default_rng(0).permutation(len(training.truth))[:_MOST_EXAMPLES]
-        if not judged or len(np.unique(training.truth[drawn])) < 2:
+        if not judged:
             return self
-        from sklearn.linear_model import LogisticRegression  # slow to import
-
-        regression = LogisticRegression(alpha=tuning.COLD_START_PENALTY, solver="newton-cholesky")
-        regression.fit(training.x[drawn], training.truth[drawn])
-        logits = regression.decision_function(validation.x)
+        logits = regression.logits(validation.x)
         calibration, _ = calibrate(logits, truth, unlabelled)
         weight, labelled_share = unlabelled or (1, 1)
         chances = np.stack([blend_chance, labelled_share * calibration.probability(logits)])
@@ -51,8 +42,8 @@ class ColdStart(Record):
         losses *= np.where(truth, 1, weight)
         return self.replace(
             groups=[name for name, rows in judged.items() if simplest_good(list(losses[:, rows]))],
-            weights=(calibration.slope * regression.coef_[0]).tolist(),
-            intercept=float(calibration.logits(regression.intercept_)[0]),
+            weights=[calibration.slope * own for own in regression.weights],
+            intercept=calibration.slope * regression.intercept + calibration.intercept,
         )
 
     def candidate_groups(self, partners: Array, age: Array) -> dict[str, Array]:
@@ -64,6 +55,3 @@ class ColdStart(Record):
         for name in self.groups:
             is_taken |= self.candidate_groups(partners, age)[name]
         return is_taken
-
-    def logits(self, normalised_profile: Array) -> Array:
-        return np.asarray(normalised_profile @ np.array(self.weights) + self.intercept)

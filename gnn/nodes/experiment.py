@@ -1,19 +1,19 @@
-"""The labels, their split, and the graph as each stage of training may see it."""
+"""The labels, the splits and the features on which one kind's model is trained and judged."""
 
 import logging
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from functools import cached_property
 
 import numpy as np
 import torch
 
 from cypher.errors import UnsupportedTaskError
-from gnn.evaluation.splits import BackTest, Split, by_time_or_at_random
+from gnn.evaluation.splits import BackTest, Fold, Split, TimeSplit, by_time_or_at_random
 from gnn.graph import UNKNOWN, Entities, Graph
-from gnn.learning.calibration import Unlabelled
 from gnn.learning.trees import Examples
 from gnn.nodes import tuning
 from gnn.nodes.features.screening import telling_columns
-from gnn.nodes.hidden_threats import find_suspects, needs_nearby_labels
+from gnn.nodes.hidden_threats import Suspects, find_suspects, quick_roc_aucs
 from gnn.nodes.inputs import EntityInputs, Featuriser
 from gnn.nodes.labels import TrainingLabels
 from gnn.nodes.network.fitting import LabelledRows
@@ -26,60 +26,75 @@ log = logging.getLogger("graphwarden")
 class Experiment:
     graph: Graph
     labels: TrainingLabels
-    split: Split
+    splits: list[Split]  # one, or the folds of a cross-validation
     seed: int
-    training: Featuriser  # for validation too. Both see the training labels only
-    test: Featuriser
-    sees_labels: bool
-    unlabelled: Unlabelled | None  # in positive-unlabelled learning
-    suspects: Array  # pseudo-negatives that training leaves out
+    inputs: EntityInputs  # for training and validation
+    test_inputs: EntityInputs
+    sees_labels: bool = True
 
     @staticmethod
     def of(graph: Graph, seed: int, device: torch.device) -> Experiment:
         labels = TrainingLabels.of(graph.entities, seed)
-        label, weight = labels.label, labels.negative_weight
-        split = _split(graph, label, seed)
-        visible = labels.visible.copy()
-        visible[split.validation] = visible[split.test] = UNKNOWN
-
-        inputs = _fitted_inputs(split.training_graph(graph), split.train, label, device)
-        training = inputs.with_labels(visible)
-        sees_labels = weight is None or needs_nearby_labels(training, label, split, seed)
-        if not sees_labels:
-            training = inputs.with_labels(None)
-        test = training
-        if (test_graph := split.test_graph(graph)) is not inputs.graph:
+        first, *_ = splits = _splits(graph, labels, seed)
+        inputs = _fitted_inputs(first.training_graph(graph), first.train, labels.label, device)
+        test_inputs = inputs
+        if (test_graph := first.test_graph(graph)) is not inputs.graph:
             test_inputs = EntityInputs.of(test_graph, inputs.encoding, device)
-            test = test_inputs.with_labels(visible if sees_labels else None)
-
-        unlabelled, suspects = None, split.train[:0]
-        if weight:
-            rows = np.union1d(split.train, split.validation)
-            suspects, labelled_share = find_suspects(training, label, rows, weight, seed)
-            unlabelled = Unlabelled(weight, labelled_share)
-        return Experiment(
-            graph, labels, split, seed, training, test, sees_labels, unlabelled, suspects
-        )
+        experiment = Experiment(graph, labels, splits, seed, inputs, test_inputs)
+        if labels.negative_weight is None:
+            return experiment
+        # Investigators follow links, so known threats have known neighbours and hidden ones often
+        # have none. A model that leans on those labels then validates well, and finds no new ring.
+        most = tuning.BENIGN_WITH_FEW[0] if len(splits) > 1 else tuning.MOST_QUICK_EXAMPLES
+        with_labels, without = experiment.quick_roc_aucs(most)
+        return replace(experiment, sees_labels=with_labels - without > tuning.NEARBY_LABELS_GAIN)
 
     @property
     def label(self) -> Array:
         return self.labels.label
 
-    def has_isolated_validation(self) -> bool:
-        """Whether validation has no label in reach more often than training, as in a new period."""
-        is_isolated = np.isnan(self.training.threats_nearby[:, :, 1]).all(1)
-        excess = is_isolated[self.split.validation].mean() - is_isolated[self.split.train].mean()
-        return bool(excess > tuning.MORE_ISOLATED)
+    @property
+    def has_few_labels(self) -> bool:
+        return self.labels.rarer_class < tuning.FEW_LABELS
+
+    @property
+    def is_cross_validated(self) -> bool:
+        return len(self.splits) > 1
+
+    @cached_property
+    def suspects(self) -> Suspects | None:
+        """The pseudo-negatives that training leaves out, where there are enough threats to tell."""
+        if self.labels.negative_weight is None or self.is_cross_validated:
+            return None
+        (split,) = self.splits
+        rows, weight = np.union1d(split.train, split.validation), self.labels.negative_weight
+        return find_suspects(self.for_training(split), self.label, rows, weight, self.seed)
+
+    def visible(self, split: Split) -> Array | None:
+        """Return the labels that entities see of their neighbours: those of the training part."""
+        if not self.sees_labels:
+            return None
+        visible = self.labels.visible.copy()
+        visible[split.validation] = visible[split.test] = UNKNOWN
+        return visible
+
+    def for_training(self, split: Split) -> Featuriser:
+        return self.inputs.with_labels(self.visible(split))
 
     def for_refit(self) -> Featuriser:
         """Return the graph that will be scored, with every label that may be learned from.
 
         Counts and totals grow with the history, so a model must be fitted to those it will read.
         """
-        inputs, whole = self.training.inputs, self.graph.uncut or self.graph
+        inputs, whole = self.inputs, self.graph.uncut or self.graph
         if whole is not inputs.graph:
             inputs = EntityInputs.of(whole, inputs.encoding, inputs.device)
         return inputs.with_labels(self.labels.visible if self.sees_labels else None)
+
+    def quick_roc_aucs(self, most_per_class: int) -> tuple[float, float]:
+        """Return how quick trees validate with the known threats nearby, and without them."""
+        turns = ((split, self.for_training(split)) for split in self.splits[: tuning.FOLDS])
+        return quick_roc_aucs(turns, self.label, most_per_class, self.seed)
 
     def by_member(self, rows: Array) -> list[LabelledRows]:
         """Return what each member of the model learns from, among these rows."""
@@ -90,7 +105,21 @@ class Experiment:
         return LabelledRows(rows, self.label[rows])
 
     def profiles(self, rows: Array) -> Examples:
-        return Examples(self.training.inputs.profile[rows], self.label[rows])
+        return Examples(self.inputs.profile[rows], self.label[rows])
+
+
+def _splits(graph: Graph, labels: TrainingLabels, seed: int) -> list[Split]:
+    """Hold out a part of the labels where they can spare it, and otherwise each fold in turn."""
+    label = labels.label
+    if labels.rarer_class >= tuning.LEAST_FOR_TIME_SPLIT:
+        split = _split(graph, label, seed)
+        if isinstance(split, TimeSplit) or labels.rarer_class >= tuning.FEW_LABELS:
+            return [split]
+    # A second round steadies the figures of few labels, and tries a pretrained network.
+    is_wanted = (label != UNKNOWN).sum() <= tuning.MOST_TO_REPEAT
+    is_wanted |= len(label) >= tuning.LEAST_TO_PRETRAIN
+    rounds = 2 if is_wanted and graph.partners.nnz <= tuning.MOST_LINKS_TO_REPEAT else 1
+    return [*Fold.of_labels(label, tuning.FOLDS, rounds, seed)]
 
 
 def _split(graph: Graph, label: Array, seed: int) -> Split:

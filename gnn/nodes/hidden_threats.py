@@ -1,5 +1,6 @@
 """Positive-unlabelled learning: finding the threats that hide among the pseudo-negatives."""
 
+from collections.abc import Iterable
 from typing import NamedTuple
 
 import numpy as np
@@ -13,25 +14,29 @@ from gnn.nodes import tuning
 from gnn.nodes.inputs import Featuriser
 from gnn.support.arrays import Array, in_pieces
 
-_MOST_PER_CLASS = 10_000
 _ROWS_PER_PASS = 20_000
 
 
-def needs_nearby_labels(featuriser: Featuriser, label: Array, split: Split, seed: int) -> bool:
-    """Whether the known threats nearby say much that an entity's behaviour does not.
-
-    Investigators follow links, so known threats have known neighbours and hidden ones often have
-    none. A model that leans on those labels then validates well, and finds no new ring.
-    """
-    train, validation = _sample(split.train, label, seed), _sample(split.validation, label, seed)
-    train_x, validation_x = featuriser.table(train), featuriser.table(validation)
-
-    def roc_auc(columns: slice) -> float:
-        trees = Trees.fit(train_x[:, columns], label[train], seed, tuning.QUICK_TREES)
-        return metrics.roc_auc(label[validation], trees.logits(validation_x[:, columns]))
-
-    without_labels = slice(featuriser.inputs.encoding.layout.first_label)
-    return roc_auc(slice(None)) - roc_auc(without_labels) > tuning.NEARBY_LABELS_GAIN
+def quick_roc_aucs(
+    turns: Iterable[tuple[Split, Featuriser]], label: Array, most: int, seed: int
+) -> tuple[float, float]:
+    """Return how quick trees validate with the known threats nearby, and without them."""
+    truths, with_labels, without = list[Array](), list[Array](), list[Array]()
+    for split, featuriser in turns:
+        train, held_out = (
+            _sample(rows, label, seed, most) for rows in (split.train, split.validation)
+        )
+        train_x, held_out_x = featuriser.table(train), featuriser.table(held_out)
+        label_free = slice(featuriser.inputs.encoding.layout.first_label)
+        truths.append(label[held_out])
+        for logits, columns in ((with_labels, slice(None)), (without, label_free)):
+            trees = Trees.fit(train_x[:, columns], label[train], seed, tuning.QUICK_TREES)
+            logits.append(trees.logits(held_out_x[:, columns]))
+    truth = np.concatenate(truths)
+    return (
+        metrics.roc_auc(truth, np.concatenate(with_labels)),
+        metrics.roc_auc(truth, np.concatenate(without)),
+    )
 
 
 class Suspects(NamedTuple):
@@ -52,12 +57,19 @@ def find_suspects(
         logits = _out_of_fold(featuriser, label, rows, suspected, seed)
         ranked = rows[~is_known][np.argsort(-logits[~is_known], kind="stable")]
         suspected = ranked[: min(int(is_known.sum() / negative_weight), len(ranked) // 2)]
-    # As large a share of the hidden threats as of the known should pass any one score.
+    return Suspects(suspected, labelled_share(logits, is_known, negative_weight))
+
+
+def labelled_share(logits: Array, is_known: Array, negative_weight: float) -> float:
+    """Estimate the known threats' share of all, from out-of-fold scores.
+
+    As large a share of the hidden threats as of the known should pass any one score.
+    """
     quantiles = np.array(tuning.SHARE_QUANTILES)
     passing = (logits[~is_known, None] > np.quantile(logits[is_known], quantiles)).sum(0)
     hidden = negative_weight * np.mean(passing / (1 - quantiles))
     share = is_known.sum() / (is_known.sum() + hidden)
-    return Suspects(suspected, float(np.clip(share, *tuning.LABELLED_SHARE_RANGE)))
+    return float(np.clip(share, *tuning.LABELLED_SHARE_RANGE))
 
 
 def _out_of_fold(
@@ -79,7 +91,7 @@ def _out_of_fold(
     return logits
 
 
-def _sample(rows: Array, label: Array, seed: int) -> Array:
+def _sample(rows: Array, label: Array, seed: int, most: int = tuning.MOST_QUICK_EXAMPLES) -> Array:
     random = np.random.default_rng(seed)
     classes = (rows[label[rows] == value] for value in (BENIGN, THREAT))
-    return np.concatenate([random.permutation(members)[:_MOST_PER_CLASS] for members in classes])
+    return np.concatenate([random.permutation(members)[:most] for members in classes])

@@ -33,10 +33,12 @@ class ProfileEncoding(ProfileColumns):
     directions: int
     quantiles: Array
     identifier_kinds: list[str] = []  # each is a relation of the network
+    has_siblings: bool = False  # which takes directions, and a model of format 4
 
     @cached_property
     def layout(self) -> Layout:
-        return Layout(len(self.features), self.directions, len(self.identifier_kinds))
+        kinds = len(self.identifier_kinds)
+        return Layout(len(self.features), self.directions, kinds, self.has_siblings)
 
     @cached_property
     def column(self) -> dict[str, int]:
@@ -80,6 +82,7 @@ class EntityInputs:
             directions=len(graph.neighbours),
             quantiles=fit_quantiles(table[is_present]),
             identifier_kinds=list(profiles.uses),
+            has_siblings=not graph.undirected,
         )
         close, first_time = profiles.ties.close, profiles.statistics.first_time
         return EntityInputs(graph, encoding, table, close, profiles.uses, first_time, device)
@@ -122,13 +125,18 @@ class EntityInputs:
     @cached_property
     def neighbourhoods(self) -> Neighbourhoods:
         relations = [*self.graph.neighbours.values(), *self.ties]
-        return Neighbourhoods(self.normalised, relations, self.device)
+        return Neighbourhoods(self.normalised, relations, self.device, self.profile)
 
     @cached_property
-    def mean_of_partners(self) -> Array:
-        means, everyone = np.zeros_like(self.normalised), np.arange(len(self.profile))
-        partners = NeighbourGroups.rows_of(self.graph.partners, everyone)
-        aggregate(partners, self.normalised, Cells(means, everyone, 0))
+    def means(self) -> dict[str, Array]:
+        """The mean of each entity's partners, in any direction and, for siblings, in each."""
+        links = {"any": self.graph.partners}
+        links |= self.graph.neighbours if self.encoding.has_siblings else {}
+        means, everyone = {}, np.arange(len(self.profile))
+        for direction, matrix in links.items():
+            means[direction] = np.zeros_like(self.normalised)
+            partners = NeighbourGroups.rows_of(matrix, everyone)
+            aggregate(partners, self.normalised, Cells(means[direction], everyone, 0))
         return means
 
     def with_labels(self, visible: Array | None) -> Featuriser:
@@ -144,6 +152,7 @@ class EntityFeatures(NamedTuple):
     neighbour_hidden: Array  # for each relation, the mean of the partners' first layer
     member: Array  # which of the model's members scores it
     age: Array
+    deep_gain: Array  # how far the deep network's logit lay above the boosted trees'
 
     def take(self, rows: Array | slice) -> EntityFeatures:
         return EntityFeatures(*(part[rows] for part in self))
@@ -155,6 +164,7 @@ class Featuriser:
 
     inputs: EntityInputs
     threats_nearby: Array  # from `known_threats`
+    deep_logits: Array | None = None  # of every entity, where the model has a deep network
 
     def table(self, rows: Array) -> Array:
         """Return the trees' inputs."""
@@ -172,7 +182,10 @@ class Featuriser:
             fill(layout.means[direction], matrix, inputs.normalised, extremes=True)
         for block, matrix in zip(layout.means[layout.directions :], inputs.ties, strict=True):
             fill(block, matrix, inputs.normalised, extremes=False)
-        fill(layout.two_hops, inputs.graph.partners, inputs.mean_of_partners, extremes=False)
+        fill(layout.two_hops, inputs.graph.partners, inputs.means["any"], extremes=False)
+        ways = layout.direction_names
+        for block, way, back in zip(layout.siblings, ways, reversed(ways), strict=False):
+            fill(block, inputs.graph.neighbours[way], inputs.means[back], extremes=False)
         return table
 
     def batches(
@@ -189,7 +202,8 @@ class Featuriser:
                 batch = rows[places]
                 means = neighbourhoods.pooled(hidden, batch)[:, HIDDEN_CHANNELS:].cpu().numpy()
                 age = inputs.now - inputs.first_time[batch]
-                yield places, EntityFeatures(self.table(batch), means, member[places], age)
+                table, no_gain = self.table(batch), np.zeros(len(batch))
+                yield places, EntityFeatures(table, means, member[places], age, no_gain)
 
     def features(self, networks: list[GraphSAGE], rows: Array) -> EntityFeatures:
         """Like `batches`, in one piece and in the order of `rows`."""

@@ -27,10 +27,17 @@ class TrainingLabels:
             _require_both_classes(entities)
             return TrainingLabels(entities.label, entities.label)
         others = np.flatnonzero(entities.is_scored & (entities.label != THREAT))
-        drawn = np.random.default_rng(seed).permutation(others)[: tuning.MOST_PSEUDO_NEGATIVES]
+        wanted = tuning.PSEUDO_NEGATIVES_PER_THREAT * (entities.label == THREAT).sum()
+        drawn = np.random.default_rng(seed).permutation(others)
+        drawn = drawn[: min(wanted, tuning.MOST_PSEUDO_NEGATIVES)]
         label = np.where(entities.label == THREAT, THREAT, UNKNOWN)
         label[drawn] = BENIGN
         return TrainingLabels(label, unlabelled_as_benign(entities), len(others) / len(drawn))
+
+    @property
+    def rarer_class(self) -> int:
+        """The number of its examples."""
+        return int(min((self.label == value).sum() for value in (BENIGN, THREAT)))
 
     def rows_by_member(self, rows: Array, keys: Array) -> list[Array]:
         """Return which of these rows each member of the model learns from.
@@ -44,9 +51,16 @@ class TrainingLabels:
         return [rows[is_threat | (fold != member)] for member in range(2)]
 
 
+def with_fewer_benign(rows: Array, label: Array, seed: int) -> Array:
+    """Keep the threats among the rows, and as many benign examples as so few can use."""
+    threats, benign = rows[label[rows] == THREAT], rows[label[rows] == BENIGN]
+    most = np.clip(tuning.BENIGN_PER_FEW_THREATS * len(threats), *tuning.BENIGN_WITH_FEW)
+    return np.union1d(threats, np.random.default_rng(seed).permutation(benign)[:most])
+
+
 def is_positive_unlabelled(entities: Entities) -> bool:
     unlabelled, benign, threats = _counts(entities)
-    needed = max(tuning.LEAST_PER_CLASS, tuning.LEAST_BENIGN_PER_THREAT * threats)
+    needed = max(tuning.ENOUGH_BENIGN, tuning.LEAST_BENIGN_PER_THREAT * threats)
     return threats >= tuning.LEAST_PER_CLASS and benign < needed and unlabelled > threats
 
 

@@ -1,5 +1,8 @@
 """A trained model of entities. Publishing, the service and explanations all score through it."""
 
+from collections.abc import Iterator
+from dataclasses import replace
+
 import numpy as np
 import torch
 from scipy.special import expit
@@ -7,38 +10,23 @@ from torch import Tensor
 
 from cypher.errors import UnsupportedTaskError
 from gnn.graph import BENIGN, UNKNOWN, Entities, Graph
+from gnn.layers.deep_sage import DeepSAGE
 from gnn.layers.sage import GraphSAGE
-from gnn.learning.blend import Blend, Logits
 from gnn.learning.threat_types import ThreatTypes
-from gnn.learning.trees import Trees
+from gnn.nodes.blend import Blend
 from gnn.nodes.cold_start import ColdStart
 from gnn.nodes.coverage import Coverage
 from gnn.nodes.features.event_statistics import PARTNERS
-from gnn.nodes.features.layout import Layout
 from gnn.nodes.features.profile import Profiles
 from gnn.nodes.inputs import EntityFeatures, EntityInputs, Featuriser, ProfileEncoding
 from gnn.nodes.labels import is_positive_unlabelled, unlabelled_as_benign
+from gnn.nodes.member import Member
+from gnn.nodes.network import deep
+from gnn.nodes.parts import BAGGED, BOOSTED, DEEP, GRAPHSAGE, LINEAR, PartLogits
 from gnn.nodes.queue import ELIGIBLE, ONLY_RECEIVES, UNCOVERED
 from gnn.nodes.receivers import RECEIVED_EVENTS, Receivers
 from gnn.support.arrays import Array
 from gnn.support.records import Record, optional
-
-
-class Member(Record):
-    """A network and trees that learned from the same examples."""
-
-    network: GraphSAGE
-    trees: Trees
-    isolated_trees: Trees | None = optional()  # for entities with no label in reach
-
-    def tree_logits(self, table: Array, layout: Layout) -> Array:
-        if self.isolated_trees is None:
-            return self.trees.logits(table)
-        is_isolated = np.isnan(table[:, layout.threat_rates]).all(1)
-        logits = np.empty(len(table))
-        logits[is_isolated] = self.isolated_trees.logits(table[is_isolated])
-        logits[~is_isolated] = self.trees.logits(table[~is_isolated])
-        return logits
 
 
 class KindModel(Record):
@@ -49,6 +37,7 @@ class KindModel(Record):
     centralities: list[str]  # the GDS features that it reads
     sees_labels: bool = True  # of the neighbours
     members: list[Member]
+    deep: DeepSAGE | None = optional()
     blend: Blend
     cold_start: ColdStart
     receivers: Receivers | None = None
@@ -63,6 +52,13 @@ class KindModel(Record):
     def networks(self) -> list[GraphSAGE]:
         return [member.network for member in self.members]
 
+    @property
+    def parts(self) -> list[str]:
+        """Those that have been fitted, whatever their shares."""
+        first = self.members[0]
+        others = {BAGGED: first.bagged_trees, LINEAR: first.regression, DEEP: self.deep}
+        return [GRAPHSAGE, BOOSTED, *(name for name, part in others.items() if part is not None)]
+
     def featuriser(
         self, graph: Graph, device: torch.device, profiles: Profiles | None = None
     ) -> Featuriser:
@@ -75,7 +71,30 @@ class KindModel(Record):
         for network in self.networks:
             network.to(device).requires_grad_(False)
         inputs = EntityInputs.of(graph, self.encoding, device, profiles)
-        return inputs.with_labels(self.visible_labels(graph.entities))
+        visible = self.visible_labels(graph.entities)
+        featuriser = inputs.with_labels(visible)
+        if self.deep is None:
+            return featuriser
+        keys = graph.entities.keys
+        logits = deep.out_of_fold_logits(self.deep, inputs.neighbourhoods, visible, keys)
+        return replace(featuriser, deep_logits=logits)
+
+    def batches(
+        self, featuriser: Featuriser, rows: Array
+    ) -> Iterator[tuple[Array, EntityFeatures]]:
+        """Yield places among `rows`, with all that scoring them takes."""
+        for places, features in featuriser.batches(self.networks, rows):
+            if featuriser.deep_logits is not None:
+                features = self.with_deep_gain(features, featuriser.deep_logits[rows[places]])
+            yield places, features
+
+    def with_deep_gain(self, features: EntityFeatures, deep_logits: Array) -> EntityFeatures:
+        """Note what the deep network adds to the boosted trees.
+
+        It reads the whole graph, so it cannot follow an event or a removed piece of evidence.
+        The trees do, and this difference stays.
+        """
+        return features._replace(deep_gain=deep_logits - self.logits(features, [BOOSTED])[BOOSTED])
 
     def visible_labels(self, entities: Entities) -> Array:
         """Return the labels as an entity's neighbours see them."""
@@ -93,16 +112,16 @@ class KindModel(Record):
     def probability(self, features: EntityFeatures) -> Array:
         """Return the threat scores."""
         table = features.table
-        logits = self.blend.logits(self.logits(features, self.blend.network_share))
+        logits = self.blend.logits(self.logits(features, self.blend.parts))
         if self.cold_start.groups and (is_cold := self.is_cold(features)).any():
             profile = self.encoding.normalised_profile(table[is_cold])
             logits[is_cold] = self.cold_start.logits(profile)
         if self.receivers and self.receivers.gives_score:
-            is_silent = self._has_sent_nothing(table)
+            is_silent = self.has_sent_nothing(table)
             logits[is_silent] = self.receivers.logits(table[is_silent])
         if self.target_discount is None:
             return np.asarray(expit(logits))
-        discount = np.where(self._has_sent_nothing(table), self.target_discount, 1.0)
+        discount = np.where(self.has_sent_nothing(table), self.target_discount, 1.0)
         discount *= self.coverage.odds(table) if self.coverage else 1
         return np.asarray(expit(logits) * discount)
 
@@ -114,27 +133,54 @@ class KindModel(Record):
         if self.coverage:
             found[~self.coverage.covers(table)] = UNCOVERED
         if self.receivers:
-            is_silent = self._has_sent_nothing(table)
+            is_silent = self.has_sent_nothing(table)
             has_received = table[is_silent, self.encoding.column[RECEIVED_EVENTS]] > 0
             is_suspect = has_received & self.receivers.resemble_threats(table[is_silent])
             found[is_silent] = np.where(is_suspect, ELIGIBLE, ONLY_RECEIVES)
         return found
 
-    @torch.inference_mode()
-    def logits(self, features: EntityFeatures, network_share: float = 0.5) -> Logits:
-        """Return both parts' logits. A part that has no share is left at 0."""
-        logits = Logits(*np.zeros((2, len(features.table))))
+    def logits(self, features: EntityFeatures, parts: list[str]) -> PartLogits:
+        """Return what these parts say, each entity's from its own member."""
+        if len(self.members) == 1:
+            return self._member_logits(self.members[0], features, parts)
+        logits = {part: np.zeros(len(features.table)) for part in parts}
         for index, member in enumerate(self.members):
-            rows = slice(None) if len(self.members) == 1 else features.member == index
-            table = features.table[rows]
-            if network_share > 0:
-                hidden = self.first_layer(member.network, table)
-                means = torch.as_tensor(features.neighbour_hidden[rows], device=hidden.device)
-                output, _ = member.network.second_layer(torch.cat([hidden, means], 1))
-                logits.network[rows] = output.cpu().numpy()
-            if network_share < 1:
-                logits.trees[rows] = member.tree_logits(table, self.encoding.layout)
+            rows = features.member == index
+            for part, values in self._member_logits(member, features.take(rows), parts).items():
+                logits[part][rows] = values
         return logits
+
+    @torch.inference_mode()
+    def _member_logits(
+        self, member: Member, features: EntityFeatures, parts: list[str]
+    ) -> PartLogits:
+        table, logits = features.table, {}
+        if GRAPHSAGE in parts:
+            hidden = self.first_layer(member.network, table)
+            means = torch.as_tensor(features.neighbour_hidden, device=hidden.device)
+            output, _ = member.network.second_layer(torch.cat([hidden, means], 1))
+            logits[GRAPHSAGE] = output.cpu().numpy().astype(np.float64)
+        if BOOSTED in parts or DEEP in parts:
+            logits[BOOSTED] = member.tree_logits(table, self.encoding.layout)
+            logits[DEEP] = logits[BOOSTED] + features.deep_gain
+        if BAGGED in parts and member.bagged_trees:
+            logits[BAGGED] = member.bagged_trees.logits(table)
+        if LINEAR in parts and member.regression:
+            logits[LINEAR] = member.regression.logits(self.encoding.normalised_profile(table))
+        return {part: logits[part] + member.offset for part in parts}
+
+    def contributions(self, features: EntityFeatures) -> Array:
+        """Return roughly how far each cell of the table moved the logit."""
+        table, member, shares = features.table, self.members[0], self.blend.shares
+        # The boosted trees stand in for the networks.
+        credit = member.trees.forest.contributions(table)
+        credit *= 1 - shares.get(BAGGED, 0) - shares.get(LINEAR, 0)
+        if member.bagged_trees:
+            credit += shares[BAGGED] * member.bagged_trees.contributions(table)
+        if member.regression:
+            terms = self.encoding.normalised_profile(table) * member.regression.weights
+            credit[:, self.encoding.layout.profile] += shares[LINEAR] * terms
+        return credit
 
     @torch.inference_mode()
     def first_layer(self, network: GraphSAGE, table: Array) -> Tensor:
@@ -150,7 +196,7 @@ class KindModel(Record):
     def is_cold(self, features: EntityFeatures) -> Array:
         return self.cold_start.takes(self.partners(features.table), features.age)
 
-    def _has_sent_nothing(self, table: Array) -> Array:
+    def has_sent_nothing(self, table: Array) -> Array:
         direction = self.encoding.layout.direction_names[0]
         return np.asarray(table[:, self.encoding.column[f"{direction}: events"]] == 0)
 

@@ -47,6 +47,7 @@ class EntityScores(Predictions):
     excluded: Categorical  # why an undecided entity with a high score is not flagged
     reasons: Array  # a list for each flagged entity, and None for the others
     ring: Array  # 0 for none
+    review_rank: Array  # from 1 for the verdict that would teach most, or 0
     known: Categorical  # the labels as the model read them
     predicted_type: Categorical | None = None
     embedding: Array | None = None
@@ -64,6 +65,7 @@ class EntityScores(Predictions):
                 "reasons": self.reasons[span],
                 "excluded": self.excluded[span].text(),
                 "rings": self.ring[span],
+                "reviewRanks": self.review_rank[span],
                 "known": self.known[span].text() if pulled.attached else None,
                 "types": self.predicted_type and self.predicted_type[span].text(),
                 "embeddings": None if self.embedding is None else self.embedding[span],

@@ -48,7 +48,7 @@ class Receivers(Record):
             columns=columns,
             # Laplace's rule: the chance that a threat is of a sort that none has been so far.
             usual_logit=logit(1 / (is_threat.sum() + 2)),
-            gives_score=bool(unlabelled or is_silent[~is_threat].sum() < tuning.LEAST_PER_CLASS),
+            gives_score=bool(unlabelled or is_silent[~is_threat].sum() < tuning.ENOUGH_BENIGN),
         )
 
         def that_received(examples: Examples) -> Examples:

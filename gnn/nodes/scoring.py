@@ -10,12 +10,14 @@ from gnn.graph import BENIGN, BENIGN_TYPE, THREAT, UNKNOWN, Categorical, Graph
 from gnn.learning.threat_types import BENIGN_CODE
 from gnn.nodes import tuning
 from gnn.nodes.explain.features import FeatureEvidence
+from gnn.nodes.explain.surroundings import Surroundings
 from gnn.nodes.inputs import EntityInputs, Featuriser
 from gnn.nodes.kinds import graph_for_kind, without_event_transactions
 from gnn.nodes.model import KindModel, NodeModel
 from gnn.nodes.options import NodeOptions
 from gnn.nodes.predictions import EntityScores
 from gnn.nodes.queue import ELIGIBLE, EXCLUSIONS, alert_level
+from gnn.nodes.review import most_telling
 from gnn.nodes.rings import find_rings
 
 
@@ -34,6 +36,8 @@ def score_entities(
     for kind, featuriser in scorers:
         scores = _with_reasons_and_types(scores, kind, featuriser)
         scores = _with_rings_and_labels(scores, featuriser.inputs)
+        telling = most_telling(featuriser.inputs, scores.score, scores.queue, options.seed)
+        scores.review_rank[telling] = 1 + np.arange(len(telling))
         if options.embeddings:
             scores = _with_embeddings(scores, kind, featuriser.inputs)
     return scores
@@ -48,7 +52,7 @@ def _scored_and_queued(
         entities = featuriser.inputs.graph.entities
         rows = np.flatnonzero(entities.is_scored)
         threshold[rows], label[rows] = model.blend.threshold, entities.label[rows]
-        batches = featuriser.batches(model.networks, rows)
+        batches = model.batches(featuriser, rows)
         for places, features in tracked(batches, "Scoring", None, logged=False):
             probability[rows[places]] = model.probability(features)
             exclusion[rows[places]] = model.exclusions(features.table)
@@ -67,6 +71,7 @@ def _scored_and_queued(
         excluded=Categorical(np.where(is_missed, exclusion, ELIGIBLE), EXCLUSIONS),
         reasons=np.full(size, None),
         ring=np.zeros(size, np.int64),
+        review_rank=np.zeros(size, np.int64),
         known=Categorical.repeated("", size),
     )
 
@@ -75,16 +80,18 @@ def _with_reasons_and_types(
     scores: EntityScores, model: KindModel, featuriser: Featuriser
 ) -> EntityScores:
     graph, has_types = featuriser.inputs.graph, model.types.trees is not None
-    is_scored, evidence = graph.entities.is_scored, FeatureEvidence(model, graph.dated)
+    surroundings = Surroundings(graph, featuriser.inputs.profile, graph.entities.label)
+    is_scored, evidence = graph.entities.is_scored, FeatureEvidence(model, surroundings)
     is_typed = (scores.score >= model.blend.threshold) & has_types
     alarming = np.flatnonzero(is_scored & (scores.flagged | is_typed))
     alarming = alarming[np.argsort(-scores.score[alarming], kind="stable")]
     codes, reasons = np.full(len(is_scored), BENIGN_CODE), scores.reasons.copy()
-    for places, features in featuriser.batches(model.networks, alarming):
+    for places, features in model.batches(featuriser, alarming):
         rows = alarming[places]
         is_flagged = scores.flagged[rows]
         codes[rows] = model.types.codes(features.table)
-        reasons[rows[is_flagged]] = np.fromiter(evidence.reasons(features.take(is_flagged)), object)
+        found = evidence.reasons(rows[is_flagged], features.take(is_flagged))
+        reasons[rows[is_flagged]] = np.fromiter(found, object)
     if not has_types:
         return replace(scores, reasons=reasons)
     of_other_kinds = scores.predicted_type or Categorical.repeated("", len(codes))

@@ -10,8 +10,8 @@ from cypher.durations import parse_duration
 from cypher.errors import UnsupportedTaskError
 from gnn.evaluation import holding
 from gnn.evaluation.holding import NewLabels, Rival
-from gnn.evaluation.reports import Curve, Report
-from gnn.evaluation.splits import checksums
+from gnn.evaluation.reports import Report
+from gnn.evaluation.splits import Fold, checksums
 from gnn.graph import BENIGN, UNKNOWN, Graph
 from gnn.nodes import training, tuning
 from gnn.nodes.evaluation import NodeReport, judge
@@ -22,14 +22,18 @@ from gnn.nodes.model import KindModel, NodeModel
 from gnn.nodes.options import NodeOptions
 from gnn.nodes.predictions import EntityScores
 from gnn.nodes.scoring import score_entities
+from gnn.nodes.training import Validation
+from gnn.nodes.trials import Trials, run_trials
 from gnn.support.arrays import Array
+from gnn.support.records import Json
 
 
 @dataclass(frozen=True)
 class KindCandidate:
     experiment: Experiment
-    model: KindModel
-    curves: list[Curve]
+    trials: Trials
+    validation: Validation
+    model: KindModel  # the first trial's
     report: NodeReport
     random_state: Tensor  # torch's, so that no kind's refit depends on the other kinds
 
@@ -74,13 +78,17 @@ class NodeTask:
         models = []
         for kind in candidate.kinds:
             torch.set_rng_state(kind.random_state)
-            models.append(training.refit(kind.experiment, kind.model, kind.curves))
+            models.append(training.refit(kind.experiment, kind.trials, kind.model, kind.validation))
         return NodeModel(kinds=models)
 
     def score(self, model: NodeModel, graph: Graph) -> EntityScores:
         return score_entities(model, graph, self.options, self.device)
 
     def reason_to_hold(self, report: Report, rival: Rival[NodeModel] | None) -> str | None:
+        # A model of a handful of threats is a start, unless it would replace one of many.
+        runs = [report.to_json(), *([rival.metrics] if rival else [])]
+        if all(_has_few_threats(metrics) for metrics in runs):
+            return None
         return holding.reason_to_hold(self, report, rival)
 
     def probabilities(self, model: NodeModel, graph: Graph) -> Array:
@@ -114,7 +122,14 @@ class NodeTask:
         young = parse_duration("--young", self.options.young or usual_age, graph.dated)
         experiment = Experiment.of(graph_for_kind(graph, kind), self.options.seed, self.device)
         torch.manual_seed(self.options.seed)
-        members, curves = training.fit_members(experiment)
-        model, validation_logits = training.tune(experiment, members, kind, young)
-        report = judge(experiment, model, validation_logits, curves[0])
-        return KindCandidate(experiment, model, curves, report, torch.get_rng_state())
+        trials = run_trials(experiment, training.untrained_model(experiment, kind, young))
+        validation = Validation.of(experiment, trials.each)
+        models = [training.tuned(experiment, trial, validation) for trial in trials.each]
+        report = judge(experiment, trials, models, validation)
+        random_state = torch.get_rng_state()
+        return KindCandidate(experiment, trials, validation, models[0], report, random_state)
+
+
+def _has_few_threats(metrics: Json) -> bool:
+    tested: int = metrics["classes"]["threat"]["support"]
+    return metrics["split"] == Fold.name and tested < tuning.LEAST_TO_HOLD

@@ -1,109 +1,124 @@
-"""Fitting the parts of one kind's model: to the training labels, and later to all."""
+"""From the trials to one kind's model: choosing its blend, and then learning from every label."""
 
-from dataclasses import replace
-from functools import partial
+from collections.abc import Collection
+from dataclasses import dataclass
 
 import numpy as np
 
-from gnn.evaluation.reports import Curve
-from gnn.evaluation.splits import checksums
-from gnn.graph import BENIGN, THREAT, UNKNOWN
-from gnn.layers.sage import GraphSAGE
-from gnn.learning.blend import Blend, Logits
-from gnn.learning.threat_types import ThreatTypes
-from gnn.learning.trees import Boosting, Examples, Trees
+from gnn.evaluation.splits import RandomSplit, checksums
+from gnn.graph import BENIGN, UNKNOWN
+from gnn.learning.calibration import Unlabelled
+from gnn.learning.trees import Examples
 from gnn.nodes import tuning
+from gnn.nodes.blend import Blend
 from gnn.nodes.cold_start import ColdStart
 from gnn.nodes.coverage import Coverage
 from gnn.nodes.experiment import Experiment
-from gnn.nodes.hidden_threats import find_suspects
+from gnn.nodes.fitting import MemberFitter
+from gnn.nodes.hidden_threats import find_suspects, labelled_share
 from gnn.nodes.inputs import Featuriser
-from gnn.nodes.model import KindModel, Member
-from gnn.nodes.network import fitting
-from gnn.nodes.network.fitting import LabelledRows
+from gnn.nodes.model import KindModel
+from gnn.nodes.network import deep
+from gnn.nodes.parts import DEEP, PartLogits
 from gnn.nodes.queue import ELIGIBLE
 from gnn.nodes.receivers import Receivers
+from gnn.nodes.trials import Trial, Trials, fit_types, validation_logits
 from gnn.support.arrays import Array, thinned
 
 _TYPICAL_ROWS = 5_000
 
 
-def fit_members(experiment: Experiment) -> tuple[list[Member], list[Curve]]:
-    """Fit the networks and the trees, each until validation stops improving."""
-    featuriser, split = experiment.training, experiment.split
-    neighbourhoods = featuriser.inputs.neighbourhoods
-    validation, members, curves = experiment.labelled(split.validation), [], []
-    for examples in experiment.by_member(np.setdiff1d(split.train, experiment.suspects)):
-        network = neighbourhoods.new_network()
-        curves.append(fitting.fit(network, neighbourhoods, examples, validation))
-        held_out = Examples(featuriser.table(validation.rows), validation.truth)
-        members.append(
-            _with_trees(network, experiment, featuriser, examples, tuning.TREES, held_out)
-        )
-    return members, curves
+@dataclass(frozen=True)
+class Validation:
+    """What each part said of labelled entities that it had not learned from."""
+
+    rows: Array
+    truth: Array
+    logits: PartLogits
+    unlabelled: Unlabelled | None  # in positive-unlabelled learning
+
+    @staticmethod
+    def of(experiment: Experiment, trials: list[Trial]) -> Validation:
+        rows = np.unique(np.concatenate([trial.split.validation for trial in trials]))
+        truth, logits = experiment.label[rows], validation_logits(trials)
+        if (weight := experiment.labels.negative_weight) is None:
+            return Validation(rows, truth, logits, None)
+        if experiment.suspects:
+            share = experiment.suspects.labelled_share
+        else:
+            share = labelled_share(Blend.usual(logits).mixed(logits), truth == 1, weight)
+        return Validation(rows, truth, logits, Unlabelled(weight, share))
+
+    def blend(self, parts: Collection[str], without: Array | None = None) -> Blend:
+        """Choose a blend of these parts, blind to the rows that it will be tested on."""
+        is_kept = ~np.isin(self.rows, [] if without is None else without)
+        logits = {part: self.logits[part][is_kept] for part in parts}
+        return Blend.choose(logits, self.truth[is_kept], self.unlabelled)
 
 
-def tune(
-    experiment: Experiment, members: list[Member], kind: str | None, young: float
-) -> tuple[KindModel, Logits]:
-    """Choose the blend, and the models for entities that it judges badly.
-
-    Returns the members' logits on the validation part too.
-    """
-    inputs, split, unlabelled = experiment.training.inputs, experiment.split, experiment.unlabelled
-    model = KindModel(
+def untrained_model(experiment: Experiment, kind: str | None, young: float) -> KindModel:
+    return KindModel(
         kind=kind,
-        encoding=inputs.encoding,
-        centralities=list(inputs.graph.entities.centralities),
+        encoding=experiment.inputs.encoding,
+        centralities=list(experiment.inputs.graph.entities.centralities),
         sees_labels=experiment.sees_labels,
-        members=members,
-        blend=Blend(network_share=0.5),
+        members=[],
+        blend=Blend(shares={}),
         cold_start=ColdStart(young=young),
     )
-    features = experiment.training.features(model.networks, split.validation)
-    logits = model.logits(features)
-    blend = Blend.choose(logits, experiment.label[split.validation], unlabelled)
-    cold_start = model.cold_start.fitted(
-        Examples(inputs.normalised[split.train], experiment.label[split.train]),
-        Examples(inputs.normalised[split.validation], experiment.label[split.validation]),
-        model.cold_start.candidate_groups(model.partners(features.table), features.age),
-        blend.labelled_share * blend.probability(logits),
-        unlabelled,
-    )
-    receivers = Receivers.fit(
-        [feature.name for feature in inputs.encoding.features],
-        experiment.profiles(split.train),
-        experiment.profiles(split.validation),
-        unlabelled,
-        experiment.seed,
-    )
-    model = model.replace(blend=blend, cold_start=cold_start, receivers=receivers)
-    if unlabelled is None:  # pseudo-negatives are a fair sample already
-        model = model.replace(coverage=_fit_coverage(experiment, model))
-    return model, logits
 
 
-def refit(experiment: Experiment, model: KindModel, curves: list[Curve]) -> KindModel:
-    """Learn from every label. The networks continue from their evaluated weights."""
-    featuriser, label, entities = (
-        experiment.for_refit(),
-        experiment.label,
-        experiment.graph.entities,
+def tuned(experiment: Experiment, trial: Trial, validation: Validation) -> KindModel:
+    """Give a trial's model its blend, and the models for entities that the blend judges badly."""
+    model, split = trial.model, trial.split
+    model = model.replace(blend=validation.blend(model.parts, without=split.test))
+    if experiment.is_cross_validated:
+        return model.replace(receivers=_fit_receivers(experiment, validation, split.train))
+    assert model.members[0].regression is not None
+    cold_start = model.cold_start.chosen(
+        model.members[0].regression,
+        Examples(experiment.inputs.normalised[split.validation], validation.truth),
+        model.cold_start.candidate_groups(
+            model.partners(trial.validation.table), trial.validation.age
+        ),
+        model.blend.labelled_share * model.blend.probability(validation.logits),
+        validation.unlabelled,
     )
+    receivers = _fit_receivers(experiment, validation, split.train, split.validation)
+    return model.replace(cold_start=cold_start, receivers=receivers)
+
+
+def refit(
+    experiment: Experiment, trials: Trials, evaluated: KindModel, validation: Validation
+) -> KindModel:
+    """Learn from every label. `evaluated` is the first trial's model, once it is `tuned`."""
+    label, entities, first = experiment.label, experiment.graph.entities, trials.each[0]
     known = rows = np.flatnonzero(label != UNKNOWN)
-    if unlabelled := experiment.unlabelled:
+    # Pseudo-negatives are a fair sample already.
+    coverage = None if validation.unlabelled else _fit_coverage(experiment, first, evaluated)
+    model = evaluated.replace(blend=validation.blend(evaluated.parts), coverage=coverage)
+    if experiment.is_cross_validated:
+        model = model.replace(receivers=_fit_receivers(experiment, validation, known))
+
+    featuriser = experiment.for_refit()
+    if experiment.suspects and (unlabelled := validation.unlabelled):
         suspects = find_suspects(featuriser, label, known, unlabelled.weight, experiment.seed)
         rows = np.setdiff1d(known, suspects.rows)
-    members, neighbourhoods = [], featuriser.inputs.neighbourhoods
-    for member, curve, examples in zip(
-        model.members, curves, experiment.by_member(rows), strict=True
-    ):
-        fitting.fit(member.network, neighbourhoods, examples, checks=curve.refit_checks)
-        boosting = replace(tuning.TREES, rounds=member.trees.rounds)
-        members.append(_with_trees(member.network, experiment, featuriser, examples, boosting))
-    calibration = model.blend.calibration.for_refit(label[experiment.split.train], label[known])
+    is_isolated = model.members[0].isolated_trees is not None
+    bagged = tuning.FEW_LABEL_BAGGED_TREES if experiment.has_few_labels else tuning.BAGGED_TREES
+    fitter = MemberFitter(experiment, featuriser, is_isolated, model.blend.parts, bagged)
+    members = [
+        fitter.briefly(examples, trials.pretrained)[0]
+        if experiment.has_few_labels
+        else fitter.again(examples, model.members[index], first.curves[index])
+        for index, examples in enumerate(experiment.by_member(rows))
+    ]
+    if network := model.deep if DEEP in model.blend.parts else None:
+        deep.refit(network, featuriser.inputs.neighbourhoods, experiment.labels.visible)
+    calibration = model.blend.calibration.for_refit(label[first.split.train], label[known])
     return model.replace(
         members=members,
+        deep=network,
         blend=model.blend.replace(calibration=calibration),
         types=fit_types(experiment, featuriser, known),
         typical=_median_row(featuriser, np.flatnonzero(label == BENIGN)),
@@ -111,48 +126,28 @@ def refit(experiment: Experiment, model: KindModel, curves: list[Curve]) -> Kind
     )
 
 
-def fit_types(experiment: Experiment, featuriser: Featuriser, rows: Array) -> ThreatTypes:
-    """Learn to name the types of the threats among these rows, if they have several."""
-    entities = experiment.graph.entities
-    names, threats = entities.label_name, rows[entities.label[rows] == THREAT]
-    if names is None or not np.ptp(names.codes[threats]):
-        return ThreatTypes()
-    types = names[threats]
-    return ThreatTypes.fit(featuriser.table(threats), types, experiment.seed, population=types)
-
-
-def _with_trees(
-    network: GraphSAGE,
-    experiment: Experiment,
-    featuriser: Featuriser,
-    examples: LabelledRows,
-    boosting: Boosting,
-    validation: Examples | None = None,
-) -> Member:
-    """Grow the trees that go with a network."""
-    # A very large class is sampled, and its examples weigh that much more.
-    thinning = (np.bincount(examples.truth) / tuning.MOST_PER_CLASS).clip(min=1)[examples.truth]
-    is_kept = np.random.default_rng([experiment.seed, 1]).random(len(thinning)) * thinning < 1
-    x = featuriser.table(examples.rows[is_kept])
-    grow = partial(
-        Trees.fit, y=examples.truth[is_kept], seed=experiment.seed, weight=thinning[is_kept]
+def _fit_receivers(
+    experiment: Experiment, validation: Validation, rows: Array, held_out: Array | None = None
+) -> Receivers | None:
+    if held_out is None:  # a fold's held-out rows are its test
+        inner = RandomSplit.of(rows, experiment.label, experiment.seed, shares=(0.75, 1))
+        rows, held_out = inner.train, inner.validation
+    return Receivers.fit(
+        [feature.name for feature in experiment.inputs.encoding.features],
+        experiment.profiles(rows),
+        experiment.profiles(held_out),
+        validation.unlabelled,
+        experiment.seed,
     )
-    if not experiment.has_isolated_validation():
-        return Member(network=network, trees=grow(x, boosting=boosting, validation=validation))
-    # Validation cannot say when the trees that read labels should stop, so the others decide.
-    columns = slice(featuriser.inputs.encoding.layout.first_label)
-    validation = validation and Examples(validation.x[:, columns], validation.truth)
-    isolated = grow(x[:, columns], boosting=boosting, validation=validation)
-    trees = grow(x, boosting=replace(boosting, rounds=isolated.rounds))
-    return Member(network=network, trees=trees, isolated_trees=isolated)
 
 
-def _fit_coverage(experiment: Experiment, model: KindModel) -> Coverage | None:
+def _fit_coverage(experiment: Experiment, trial: Trial, model: KindModel) -> Coverage | None:
     """Learn whom the labels cover, if the model would flag a suspiciously large share."""
-    featuriser, split = experiment.training, experiment.split
+    split = trial.split
     undecided = np.flatnonzero(experiment.graph.entities.is_scored & (experiment.label == UNKNOWN))
     if len(undecided) < len(split.train):
         return None
+    featuriser = experiment.for_training(split)
 
     def sample(rows: Array) -> Array:
         return np.random.default_rng(experiment.seed).permutation(rows)[: tuning.COVERAGE_SAMPLE]

@@ -14,7 +14,7 @@ from gnn.store.upgrades import upgraded
 from gnn.support.arrays import Array
 from gnn.support.records import Json, Record
 
-FORMAT_VERSION = 3
+FORMAT_VERSION = 4
 _HEADER = "settings.json"
 _ARRAY = "$array"  # {"$array": name} stands in the JSON where an array belongs
 

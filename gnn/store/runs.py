@@ -33,6 +33,7 @@ class Run(Record):
     # The headline of `metrics`, for reports in Cypher.
     figure: str
     held_out: float | None = None
+    held_out_interval: list[float] | None = None
     best_baseline: float | None = None
 
     # What later scorings compare with, and what the last one found. `novelty` keeps these.
@@ -53,10 +54,12 @@ def figures_of(report: Report) -> Json:
     """Return the fields of a `Run` that come from its report."""
     metrics, figure = report.to_json(), report.headline
     baselines = (baseline[figure] for baseline in metrics["baselines"].values())
+    interval = metrics["intervals"].get(figure)
     return {
         "metrics": json.dumps(metrics),
         "charts": json.dumps(report.charts.to_json()),
         "figure": figure,
         "held_out": metrics[figure],
+        "held_out_interval": interval and list(interval),
         "best_baseline": max(baselines, default=None),
     }

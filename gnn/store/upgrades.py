@@ -1,4 +1,8 @@
-"""Reading models of formats 1 and 2, which kept flat settings and named arrays apart."""
+"""Reading models of earlier formats.
+
+Formats 1 and 2 kept flat settings and named arrays apart. Up to format 3, a model of entities
+blended just two parts.
+"""
 
 import re
 
@@ -19,6 +23,15 @@ _RENAMED_WEIGHTS = {
 
 def upgraded(header: Json, arrays: Arrays) -> Json:
     """Return the header as the present format has it. Keys that are left over are never read."""
+    if header["format"] < 3:
+        header = _nested(header, arrays)
+    for kind in header["model"]["kinds"] if header["task"] == "nodes" else ():
+        share = kind["blend"]["networkShare"]
+        kind["blend"]["shares"] = {"GraphSAGE": share, "boosted trees": 1 - share}
+    return header
+
+
+def _nested(header: Json, arrays: Arrays) -> Json:
     upgrade = {"nodes": _nodes, "events": _events, "links": _links, "anomalies": _anomalies}
     task, settings = header["task"], header["settings"]
     return {"task": task, "reads": settings["reads"], "model": upgrade[task](settings, arrays)}
@@ -79,7 +92,8 @@ def _anomalies(settings: Json, arrays: Arrays) -> Json:
 
 
 def _blend(settings: Json) -> Json:
-    return {**settings["blend"], "calibration": settings["blend"]}
+    blend = settings["blend"]
+    return {**blend, "networkShare": blend["network_share"], "calibration": blend}
 
 
 def _weights(prefix: str, arrays: Arrays) -> Arrays:

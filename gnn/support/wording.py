@@ -1,6 +1,7 @@
 """Numbers and durations in plain words."""
 
 import re
+from decimal import Decimal
 
 _UNITS = {"second": 1, "minute": 60, "hour": 3_600, "day": 86_400}
 
@@ -11,7 +12,17 @@ def counted(template: str, count: float) -> str:
 
 
 def number(value: float) -> str:
-    return f"{value:,.0f}" if 100 <= abs(value) < 1e15 else f"{value:.3g}"
+    """Give three digits or all before the point, and an exponent only for the astronomical."""
+    if 100 <= abs(value) < 1e15:
+        return f"{value:,.0f}"
+    return f"{Decimal(f'{value:.3g}'):f}" if 1e-12 < abs(value) < 100 else f"{value:.3g}"
+
+
+def byte_size(count: float) -> str:
+    thousands = sum(abs(count) >= 999.5 * 1000**power for power in range(4))
+    if not thousands:
+        return counted("{byte}", round(count))
+    return f"{number(count / 1000**thousands)} {'kMGT'[thousands - 1]}B"
 
 
 def duration(length: float, dated: bool) -> str:

@@ -140,8 +140,11 @@ def _evidence(run: Row) -> Row:
     return run | {
         "figure": FIGURES[figure],
         "compared": {
-            name: own[figure] for name, own in compared.items() if own[figure] is not None
+            name: (own[figure], own.get("intervals", {}).get(figure))  # which older runs lack
+            for name, own in compared.items()
+            if own[figure] is not None
         },
+        "winningBaselines": metrics.get("winningBaselines", []),
         "split": metrics.get("split"),
         "giveaways": metrics.get("giveaways", []),
         "charts": charts,

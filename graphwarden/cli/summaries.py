@@ -42,6 +42,7 @@ def runs(results: list[Result]) -> Iterable[str]:
             "started (UTC)": result["startedAt"][:19].replace("T", " "),
             "figure": FIGURES[result["figure"]],
             "held out": result["heldOut"],
+            "90% interval": "-".join(f"{end:.3f}" for end in result["heldOutInterval"] or ()),
             "best baseline": result["bestBaseline"],
             "hit rate": _hit_rate(result),
         }

@@ -29,7 +29,8 @@ SET a += {threatScore: 0.99, ring: 1, flaggedEvents: 1},
                      flaggedSince: datetime('2026-01-01'), flaggedEvents: 2},
     c:Flagged, c += {threatScore: 0.9, previousScore: 0.1, ring: 1, predictedType: 'phish',
                      reasons: ['=1+1', 'too'], flaggedSince: datetime('2026-01-03')},
-    ok:Flagged, ok.threatScore = 0.95, vault.threatScore = 0.01, vault.forecastRisk = 0.7
+    ok:Flagged, ok.threatScore = 0.95, vault.threatScore = 0.01, vault.forecastRisk = 0.7,
+    vault.reviewRank = 1, ok.reviewRank = 2, b.reviewRank = 3
 CREATE (a)-[:USED]->(:Entity:Identifier {dataset: $dataset, entityId: 'phone'})<-[:USED]-(b),
        (:Run {runId: $dataset + 'n', dataset: $dataset, task: 'nodes', status: 'published',
               scoredAt: datetime('2026-01-02'), startedAt: datetime('2026-01-02'), heldOut: 0.9,
@@ -47,6 +48,7 @@ WITH b MATCH (b)-[event:TRANSFERS_TO]->() SET event.predictedType = 'mule'"""
 # The entity that a report is asked about, some of its columns, and their rows.
 ANSWERS = {
     "top_threats": (None, "entityId reasons", [["c", "'=1+1; too"], ["b", "why"]]),
+    "to_review": (None, "entityId reviewRank", [["vault", "1"], ["b", "3"]]),
     "newly_flagged": (None, "entityId previousScore", [["c", "0.1"]]),
     "timeline": (
         "a",

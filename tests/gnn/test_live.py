@@ -8,6 +8,7 @@ from numpy.testing import assert_allclose
 
 from cypher.dataset import Arrival, Column, Dataset
 from gnn.graph import Columns, Events, Spare
+from gnn.learning.linear import Regression
 from gnn.learning.trees import Examples
 from gnn.live import Live, LiveModels
 from gnn.nodes.cold_start import ColdStart
@@ -23,12 +24,11 @@ DATASET = Dataset("d", event_types=["T"], time_kind="number", event_columns=AMOU
 @pytest.fixture(scope="module", params=[False, True], ids=["directed", "undirected"])
 def trained(request):
     graph = labelled_events(community_graph(count=3000, undirected=request.param))
-    # So that both parts count, whatever validation chose.
     (of_entities,), of_events = nodes.train(graph).model.kinds, events.train(graph).model
-    of_entities, of_events = (
-        model.replace(blend=model.blend.replace(network_share=0.5))
-        for model in (of_entities, of_events)
-    )
+    # So that every part counts, whatever validation chose.
+    shares = dict.fromkeys(of_entities.parts, 1 / len(of_entities.parts))
+    of_entities = of_entities.replace(blend=of_entities.blend.replace(shares=shares))
+    of_events = of_events.replace(blend=of_events.blend.replace(network_share=0.5))
     return graph, LiveModels(nodes.stored(NodeModel(kinds=[of_entities])), events.stored(of_events))
 
 
@@ -105,6 +105,8 @@ def test_a_newcomer_hears_as_much_of_the_graph_as_in_a_batch(trained):
     assert_allclose(x[layout.profile], expected[layout.profile], rtol=0.1)
     second_step = layout.two_hops
     assert np.corrcoef(x[second_step], expected[second_step])[0, 1] > 0.8
+    for block in layout.siblings:
+        assert not expected[block].any() or np.corrcoef(x[block], expected[block])[0, 1] > 0.8
     assert_allclose(x[layout.threat_rates], expected[layout.threat_rates], atol=0.1)
 
 
@@ -210,8 +212,9 @@ def test_the_regression_takes_only_the_groups_where_it_validates_better():
     partners, age = np.arange(1000) % 3, np.arange(1000) % 14
     rival = np.where(partners == 0, 0.2, truth[1000:].clip(0.01, 0.99))
     cold = ColdStart(young=7)
-    training, validation = Examples(x[:1000], truth[:1000]), Examples(x[1000:], truth[1000:])
-    cold = cold.fitted(training, validation, cold.candidate_groups(partners, age), rival, None)
+    regression = Regression.fit(x[:1000], truth[:1000], penalty=10)
+    validation = Examples(x[1000:], truth[1000:])
+    cold = cold.chosen(regression, validation, cold.candidate_groups(partners, age), rival, None)
     assert cold.groups == ["no neighbours"]
     assert (cold.takes(partners, age) == (partners == 0)).all()
 

@@ -9,7 +9,7 @@ import numpy as np
 import pytest
 from scipy.special import expit
 
-from gnn.evaluation import metrics
+from gnn.evaluation.intervals import Resamples
 from gnn.graph import UNKNOWN
 from tests.graphs import community_graph, labelled_events, relabelled
 from tests.tasks import events, links, nodes
@@ -64,7 +64,7 @@ def test_entity_scores(monkeypatch, accounts, is_sampled):
     assert score.mean() == pytest.approx(truth.mean(), rel=0.15)
     assert score.mean() == pytest.approx(printed["meanScore"], rel=0.2)
     check_false_alarms(scored.flagged[3750:][~truth], printed["falseAlarmRate"], 600)
-    assert metrics.calibration_error(truth, score) < 0.04
+    assert Resamples(truth).calibration_error(score)[0] < 0.04
     assert printed["parts"]["GraphSAGE"]["rocAuc"] > 0.8
 
 

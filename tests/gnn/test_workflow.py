@@ -165,7 +165,7 @@ def test_run_skips_what_the_data_cannot_support_and_train_refuses_it(cli, file, 
     assert outcome.code == 0
     assert "Skipped `train nodes`. No entity is labelled" in outcome.out
     assert "Skipped `train links`. Too few new links" in outcome.out
-    assert "need 20 known threats" in cli("train", "nodes", "--dataset", name).refusal
+    assert "need 5 known threats" in cli("train", "nodes", "--dataset", name).refusal
 
 
 @pytest.mark.slow

@@ -64,7 +64,7 @@ def test_the_page_works_offline_and_names_stay_text(bank, cli, chromium, tmp_pat
     ):
         assert chart in captions
     page.locator(f"#graph circle[fill='{palette.FLAGGED}']").first.dispatch_event("pointerdown")
-    assert "typically" in page.locator("#details").text_content()
+    assert "usually" in page.locator("#details").text_content()
     assert page.locator("#graph line[stroke-dasharray='5']").count()
     assert (page.title(), page.errors, len(page.requests)) == (f"Graphwarden: {bank}", [], 1)
     assert "NaN" not in page.locator("#graph").inner_html()

@@ -6,7 +6,7 @@ SET e += {
   <<our previousScore>>: previous, <<our threatScore>>: score, <<our reasons>>: $reasons[i],
   <<our ring>>: nullIf($rings[i], 0), <<our knownLabel>>: nullIf($known[i], ''),
   <<our predictedType>>: CASE WHEN score IS NOT NULL THEN nullIf($types[i], '') END,
-  <<our unflaggedBecause>>: nullIf($excluded[i], ''),
+  <<our unflaggedBecause>>: nullIf($excluded[i], ''), <<our reviewRank>>: nullIf($reviewRanks[i], 0),
   <<our threatEmbedding>>: CASE WHEN score IS NOT NULL THEN $embeddings[i] END
 }
 WITH e, flagged WHERE flagged <> e:<<our Flagged>>

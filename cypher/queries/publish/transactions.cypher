@@ -5,6 +5,7 @@ WITH e, i, $reasons[i] IS NOT NULL AS flagged
 SET e += {
   <<our threatScore>>: $scores[i], <<our predictedType>>: $types[i], <<our reasons>>: $reasons[i],
   <<our expectedLoss>>: $losses[i], <<our ring>>: null, <<our unflaggedBecause>>: null,
+  <<our reviewRank>>: null,
   <<our provisionalLabel>>: CASE WHEN flagged THEN toStringOrNull(e[$labelProperty]) END
 }
 WITH e, flagged WHERE flagged <> e:<<our Flagged>>

@@ -18,7 +18,8 @@ class Ego:
     """An entity's events with a capped set of partners, and some pairs around those.
 
     A removal moves the entity's features by as much as it moves them on this small graph. So with
-    nothing removed, the score is the live one. GDS features and others' profiles stay as they are.
+    nothing removed, the score is the live one. GDS features, others' profiles and what a
+    deep network adds stay as they are.
     """
 
     def __init__(self, growing: GrowingGraph, scorer: LiveEntities, entity: int) -> None:
@@ -54,7 +55,8 @@ class Ego:
         table = self._moved(actual.table, found.table, adds_up)
         table[:, profile] = of_centres
         hidden = self._moved(actual.neighbour_hidden, found.neighbour_hidden, np.array(False))
-        features = EntityFeatures(table, hidden, found.member, actual.age.repeat(copies))
+        age, deep_gain = actual.age.repeat(copies), actual.deep_gain.repeat(copies)
+        features = EntityFeatures(table, hidden, found.member, age, deep_gain)
         return model.probability(features)[1:]
 
     def _copies_without(self, removed: Array) -> tuple[Graph, Array]:

@@ -58,12 +58,11 @@ def explain_entity(
         more = {"label": _LABELS.get(scorer.label[partner]), "events": ego.counts[removal.place]}
         neighbours.append(removal.weigh(Partner.model_validate({**described(partner), **more})))
     events, without_all = _weighed_events(growing, ego, partners, score)
-    (facts,) = scorer.evidence.strongest(scorer.features(np.array([entity])), _FEATURES)
     return EntityExplanation(
         entity_id=growing.keys[entity],
         threat_score=score,
         model=str(described(entity)["model"]),
-        features=list(facts.values()),
+        features=scorer.evidence.facts(entity, scorer.features(np.array([entity])), _FEATURES),
         neighbours=neighbours,
         identifiers=_shared_identifiers(growing, scorer, entity),
         events=events,

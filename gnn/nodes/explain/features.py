@@ -1,91 +1,106 @@
 """The features that raise an entity's score, found by making each family of them typical."""
 
+import math
 from collections import Counter, defaultdict
-from typing import Literal, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
-from gnn.explanations.evidence import Fact, Removal, log_odds
-from gnn.nodes.features.event_statistics import WORDING
-from gnn.nodes.features.known_threats import VISIBLE_SHARE
+from gnn.explanations.evidence import Fact, log_odds
+from gnn.nodes.explain.statements import Statement, Statements
+from gnn.nodes.explain.surroundings import ANY_PARTNER, ITSELF, Surroundings, Whose
 from gnn.nodes.inputs import EntityFeatures
 from gnn.nodes.model import KindModel
 from gnn.support.arrays import Array
-from gnn.support.wording import duration, number
 
 _CELLS_PER_PASS = 4_000_000
 _REASONS, _THOROUGH, _SHORTLIST = 3, 2_000, 8
+_COMMONPLACE = 0.25  # what holds for more of the benign entities is told only for want of better
+_SPARE = 4  # more facts are found than told, and the least telling dropped
+_MOST_TRIED = 4  # of a family's columns, to find one that can be put into words
 _NOTHING = "no single feature stands out"
 
 
-class _Family(NamedTuple):
-    scope: Literal["profile", "partners", "labels"]
-    features: list[int]
-    columns: Array  # of the model's input
+class _Column(NamedTuple):
+    """What a column of the model's table describes."""
+
+    whose: Whose
+    feature: int
+
+
+class _Claim(NamedTuple):
+    family: int
+    effect: float  # on the log odds
+    without: float  # the score, were the family typical
+    statement: Statement
+
+    @property
+    def weight(self) -> float:
+        """A claim tells by how far it raises the score and, above all, by how rare it is."""
+        return -math.log(self.statement.share) * math.sqrt(self.effect)
 
 
 class FeatureEvidence:
     """Weighs each family of features by scoring with the benign median in its place."""
 
-    def __init__(self, model: KindModel, dated: bool) -> None:
-        self._model, self._dated, self._typical = model, dated, model.typical
-        self._encoding, layout = model.encoding, model.encoding.layout
-        self._typical_profile = model.encoding.normalised_profile(model.typical[None])[0]
-        by_family = defaultdict(list)
-        for index, feature in enumerate(model.encoding.features):
-            by_family[feature.family].append(index)
-        blocks = np.arange(layout.features, layout.first_label, layout.features)[:, None]
-        self._families = [
-            *(_Family("profile", places, np.array(places)) for places in by_family.values()),
-            *(
-                _Family("partners", places, (blocks + places).ravel())
-                for places in by_family.values()
-            ),
-            _Family("labels", [], np.arange(layout.first_label, len(self._typical))),
-        ]
+    def __init__(self, model: KindModel, surroundings: Surroundings) -> None:
+        self._model, self._typical, self._layout = model, model.typical, model.encoding.layout
+        self._statements = Statements(surroundings, model.encoding.features)
+        self._columns, self._families = _nameable_columns(model), _families(model)
+        self._nameable = [np.intersect1d(own, list(self._columns)) for own in self._families]
+        self._spoken_for = _spoken_for(model)
         # A row for each family, after one in which nothing is replaced.
         self._is_replaced = np.zeros((1 + len(self._families), len(self._typical)), bool)
-        for row, family in zip(self._is_replaced[1:], self._families, strict=True):
-            row[family.columns] = True
-        self._whom = [  # for each relation
-            *(f"the partners{WORDING[direction][1]}" for direction in layout.direction_names),
-            "its close partners",
-            *(f"those who share its {kind}" for kind in model.encoding.identifier_kinds),
-        ]
+        for row, columns in zip(self._is_replaced[1:], self._families, strict=True):
+            row[columns] = True
 
-    def reasons(self, features: EntityFeatures) -> list[list[str]]:
+    def reasons(self, rows: Array, features: EntityFeatures) -> list[list[str]]:
         """Return each entity's reasons in words.
 
         Past the first entities, only the families that mattered most to those are weighed.
         """
-        found = self.strongest(features.take(slice(_THOROUGH)), _REASONS)
-        named = Counter(family for facts in found for family in facts)
+        first, rest = slice(_THOROUGH), slice(_THOROUGH, None)
+        found = self._claims(rows[first], features.take(first), _REASONS + _SPARE)
+        named = Counter(claim.family for claims in found for claim in claims[:_REASONS])
         shortlist = np.array([family for family, _ in named.most_common(_SHORTLIST)], int)
-        found += self.strongest(features.take(slice(_THOROUGH, None)), _REASONS, shortlist)
-        return [[fact.text for fact in facts.values()] or [_NOTHING] for facts in found]
+        found += self._claims(rows[rest], features.take(rest), _REASONS, shortlist)
+        return [[c.statement.text for c in claims[:_REASONS]] or [_NOTHING] for claims in found]
 
-    def strongest(
-        self, features: EntityFeatures, most: int, families: Array | None = None
-    ) -> list[dict[int, Fact]]:
-        """Return each entity's facts by family, first the one that raises its score most."""
+    def facts(self, entity: int, features: EntityFeatures, most: int) -> list[Fact]:
+        """Return the most telling facts, first the one that raises the score most."""
+        (claims,) = self._claims(np.array([entity]), features, max(most, _REASONS + _SPARE))
+        strongest = sorted(claims[:most], key=lambda claim: -claim.effect)
+        return [
+            claim.statement.as_fact().replace(effect=claim.effect, score_without=claim.without)
+            for claim in strongest
+        ]
+
+    def _claims(
+        self, rows: Array, features: EntityFeatures, most: int, families: Array | None = None
+    ) -> list[list[_Claim]]:
+        """State for each entity the families that raise its score most, the most telling first."""
         families = np.arange(len(self._families)) if families is None else families
         found, is_replaced = [], self._is_replaced[np.r_[0, 1 + families]]
         step = 1 + _CELLS_PER_PASS // is_replaced.size
-        for start in range(0, len(features.table), step):
+        for start in range(0, len(rows), step):
             batch = features.take(slice(start, start + step))
             scores = self._scores_with_typical(batch, is_replaced)
             effects = log_odds(scores[:, :1]) - log_odds(scores[:, 1:])
-            unusual = np.abs(self._encoding.normalised_profile(batch.table) - self._typical_profile)
+            if (receivers := self._model.receivers) and receivers.gives_score:
+                # Typical sending would hand such an entity to another model, which is no reason.
+                is_unread = ~is_replaced[1:, receivers.columns].any(1)
+                effects[np.ix_(self._model.has_sent_nothing(batch.table), is_unread)] = 0
+            excess, merit = self._excess_and_merit(batch)
             for row, ranked in enumerate(np.argsort(-effects, kind="stable").tolist()):
-                facts: dict[int, Fact] = {}
+                claims, entity = list[_Claim](), int(rows[start + row])
                 for place in ranked:
-                    if len(facts) == most or effects[row, place] <= 0:
+                    family, effect = int(families[place]), float(effects[row, place])
+                    if len(claims) == most or effect <= 0:
                         break
-                    family = int(families[place])
-                    if fact := self._fact(self._families[family], batch.table[row], unusual[row]):
-                        effect, without = float(effects[row, place]), float(scores[row, 1 + place])
-                        facts[family] = Removal(place, effect, without).weigh(fact)
-                found.append(facts)
+                    if said := self._statement(entity, family, excess[row], merit[row]):
+                        claims.append(_Claim(family, effect, float(scores[row, 1 + place]), said))
+                notable = [claim for claim in claims if claim.statement.share <= _COMMONPLACE]
+                found.append(sorted(notable or claims, key=lambda claim: -claim.weight))
         return found
 
     def _scores_with_typical(self, features: EntityFeatures, is_replaced: Array) -> Array:
@@ -93,52 +108,73 @@ class FeatureEvidence:
         table = np.where(is_replaced, self._typical, features.table[:, None])
         rest = (part.repeat(len(is_replaced), 0) for part in features[1:])
         copies = EntityFeatures(table.reshape(-1, len(self._typical)), *rest)
+        # What a deep network adds rests mostly on the neighbours' labels, so it goes with those.
+        copies.deep_gain[np.tile(is_replaced[:, -1], len(table))] = 0
         return self._model.probability(copies).reshape(-1, len(is_replaced))
 
-    def _fact(self, family: _Family, x: Array, unusual: Array) -> Fact | None:
-        """Describe the family's least usual member, in one entity's row `x` of the table."""
-        encoding, typical = self._encoding, self._typical
-        if family.scope == "labels":
-            return self._known_threats(x)
-        if family.scope == "profile":
-            index = family.features[int(unusual[family.features].argmax())]
-            words, value, usual = encoding.features[index].words, x[index], typical[index]
-        else:
-            columns = np.add.outer([mean.start for mean in encoding.layout.means], family.features)
-            gaps = np.abs(x[columns] - typical[columns]) * x[columns].any(1, keepdims=True)
-            if not gaps.any():  # it has no partners to describe
-                return None
-            relation, place = np.unravel_index(gaps.argmax(), gaps.shape)
-            column, index = columns[relation, place], family.features[place]
-            words = f"{encoding.features[index].words}, among {self._whom[relation]}"
-            value, usual = (
-                encoding.normal_scores.value(index, row[column]) for row in (x, typical)
-            )
-        return self._described(words, value, usual, encoding.features[index].unit)
+    def _excess_and_merit(self, features: EntityFeatures) -> tuple[Array, Array]:
+        """Return how far each cell lies above the typical, and its claim to speak for its family.
 
-    def _known_threats(self, x: Array) -> Fact:
-        layout = self._encoding.layout
-        direct = layout.threats_among
-        weights = x[direct] * (np.arange(len(direct)) != layout.directions)  # not by closeness
-        nearest = int(weights.argmax())
-        if weights[nearest] > 0:
-            words = f"known threats among {self._whom[nearest]}"
-            value, usual = (
-                round(row[direct[nearest]] / VISIBLE_SHARE) for row in (x, self._typical)
-            )
-            return self._described(words, value, usual, "count")
-        words = "known threats among the labelled entities a few steps away"
-        return self._described(words, x[-1], self._typical[-1], "share")
+        That claim is how much it raised the score. Where it did nothing, being unusual decides.
+        """
+        encoding, both = self._model.encoding, np.vstack([features.table, self._typical])
+        scaled = np.nan_to_num(both)
+        scaled[:, self._layout.profile] = encoding.normalised_profile(both)
+        excess, credit = scaled[:-1] - scaled[-1], self._model.contributions(features)
+        for column, spokesman in self._spoken_for.items():
+            credit[:, spokesman] += credit[:, column]
+        return excess, np.where((credit < 0) | (excess == 0), 0, credit + 1e-6 * np.abs(excess))
 
-    def _described(self, words: str, value: float, usual: float, unit: str) -> Fact:
-        shown = self._shown(value, unit), self._shown(usual, unit)
-        return Fact.of(words, float(value), float(usual), shown)
+    def _statement(self, entity: int, family: int, excess: Array, merit: Array) -> Statement | None:
+        if not len(columns := self._nameable[family]):  # the known threats
+            has_more = (excess[self._layout.threat_weights] > 0).any()
+            return self._statements.of_known_threats(entity) if has_more else None
+        for column in columns[np.argsort(-merit[columns], kind="stable")[:_MOST_TRIED]].tolist():
+            if merit[column] <= 0:
+                break
+            whose, feature = self._columns[column]
+            sign = 1 if excess[column] > 0 else -1
+            if statement := self._statements.of_feature(entity, whose, feature, sign):
+                return statement
+        return None
 
-    def _shown(self, value: float, unit: str) -> str:
-        if np.isnan(value):
-            return "none"
-        if unit == "duration":
-            return duration(round(float(value), 3), self._dated)
-        if unit == "yes or no":
-            return "yes" if value > 0.5 else "no"
-        return f"{number(100 * value)}%" if unit == "share" else number(value)
+
+def _families(model: KindModel) -> list[Array]:
+    """Return the columns of each family: the entity's own, its partners', and the known threats."""
+    layout, by_family = model.encoding.layout, defaultdict(list)
+    for index, feature in enumerate(model.encoding.features):
+        by_family[feature.family].append(index)
+    blocks = np.arange(layout.features, layout.first_label, layout.features)[:, None]
+    return [
+        *(np.array(places) for places in by_family.values()),
+        *((blocks + places).ravel() for places in by_family.values()),
+        np.arange(layout.first_label, len(model.typical)),
+    ]
+
+
+def _nameable_columns(model: KindModel) -> dict[int, _Column]:
+    """Return the columns of the entity's features, and of those one hop away."""
+    layout, width = model.encoding.layout, model.encoding.layout.features
+    starts: dict[int, Whose] = {0: ITSELF, layout.means[layout.directions].start: ANY_PARTNER}
+    for direction, means in zip(layout.direction_names, layout.means, strict=False):
+        starts |= {means.start + block * width: direction for block in range(3)}  # and extremes
+    of_sharers = zip(
+        model.encoding.identifier_kinds, layout.means[layout.first_sharing :], strict=True
+    )
+    starts |= {means.start: (kind,) for kind, means in of_sharers}
+    return {
+        start + index: _Column(whose, index)
+        for start, whose in starts.items()
+        for index in range(width)
+    }
+
+
+def _spoken_for(model: KindModel) -> dict[int, int]:
+    """Pair each column of a "typical" statistic with that of the mean, which people know."""
+    layout, column = model.encoding.layout, model.encoding.column
+    return {
+        start + index: start + column[name.replace(": typical ", ": mean ", 1)]
+        for name, index in column.items()
+        if name.partition(": ")[2].startswith("typical ") and not name.startswith("own ")
+        for start in range(0, layout.first_label, layout.features)
+    }

@@ -9,8 +9,8 @@ from gnn.evaluation.splits import folds
 from gnn.graph import THREAT, UNKNOWN, Graph, row_normalised
 from gnn.support.arrays import Array
 
-_FOLDS = 10
-VISIBLE_SHARE = 1 - 1 / _FOLDS
+FOLDS = 10
+VISIBLE_SHARE = 1 - 1 / FOLDS
 SPREADING_STEPS = 4
 
 
@@ -21,17 +21,17 @@ def known_threats(graph: Graph, ties: list[sparse.csr_array], label: Array) -> A
     diffusion. A labelled entity sees no label of its own fold, so no path brings its own back.
     """
     known = np.flatnonzero(label != UNKNOWN)
-    fold = np.full(len(label), _FOLDS)
-    fold[known] = folds(graph.entities.keys[known], _FOLDS)
-    visible = np.zeros((len(label), _FOLDS + 1), np.float32)
-    visible[known] = fold[known, None] != np.arange(_FOLDS + 1)
+    fold = np.full(len(label), FOLDS)
+    fold[known] = folds(graph.entities.keys[known], FOLDS)
+    visible = np.zeros((len(label), FOLDS + 1), np.float32)
+    visible[known] = fold[known, None] != np.arange(FOLDS + 1)
     # Unlabelled entities see every fold. This keeps their counts on the same scale.
-    visible[:, _FOLDS] *= VISIBLE_SHARE
+    visible[:, FOLDS] *= VISIBLE_SHARE
     marks = np.hstack([visible * (label == THREAT)[:, None], visible])
     del visible
     everyone, paths = np.arange(len(label)), []
     for reached in _along_each_path(graph, ties, marks):
-        threats, labelled = reached[everyone, fold], reached[everyone, fold + _FOLDS + 1]
+        threats, labelled = reached[everyone, fold], reached[everyone, fold + FOLDS + 1]
         paths.append(np.stack([threats, threat_rate(threats, labelled)], axis=1))
     return np.stack(paths, axis=1)
 

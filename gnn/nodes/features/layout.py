@@ -13,13 +13,14 @@ class Layout:
     """The profile; blocks as wide as it, of the neighbours' profiles; then the known threats.
 
     The blocks are the mean, greatest and least in each direction, the mean over the close partners,
-    the mean two hops away, and the mean over those who share each kind of identifier. Each path of
-    `known_threats` then has a weight and a rate.
+    the mean two hops away, the mean over those who share each kind of identifier, and the means
+    over siblings. Each path of `known_threats` then has a weight and a rate.
     """
 
     features: int  # of the profile
     directions: int
     identifier_kinds: int = 0
+    has_siblings: bool = False
 
     @property
     def first_sharing(self) -> int:
@@ -46,9 +47,17 @@ class Layout:
         return self._block(2 + 3 * self.directions)
 
     @cached_property
+    def siblings(self) -> list[slice]:
+        """The means over those who send to the same partners, and who receive from the same."""
+        first = 3 + 3 * self.directions + self.identifier_kinds
+        return [self._block(first + direction) for direction in range(2 * self.has_siblings)]
+
+    @cached_property
     def first_label(self) -> int:
         """The first column that depends on labels."""
-        return int(self.two_hops.stop) + self.identifier_kinds * self.features
+        return (
+            int(self.two_hops.stop) + (self.identifier_kinds + len(self.siblings)) * self.features
+        )
 
     @cached_property
     def threat_weights(self) -> slice:
@@ -68,6 +77,11 @@ class Layout:
     def threats_among(self) -> Array:
         """For each relation, the column that weighs its known threats. Their rate follows it."""
         return np.asarray(self.first_label + 2 * self.one_hop_paths)
+
+    def plain_columns(self, width: int) -> Array:
+        """Return the columns of a table of this width, less the extremes and the siblings."""
+        blocks = (self.profile, *self.means, self.two_hops, slice(self.first_label, width))
+        return np.concatenate([np.arange(block.start, block.stop) for block in blocks])
 
     def _block(self, index: int) -> slice:
         return slice(index * self.features, (index + 1) * self.features)

@@ -53,6 +53,26 @@ def fit(
     return _fit_sampled(network, graph, examples, validation, checks)
 
 
+def fit_briefly(network: GraphSAGE, graph: Neighbourhoods, examples: LabelledRows) -> Curve:
+    """Train on few labels, for a fixed time. That is too short to share among processes."""
+    network.set_class_weight(examples.threat_weight)
+    is_wide = graph.x.shape[1] > tuning.WIDE_PROFILE
+    schedule = tuning.WIDE_SCHEDULE if is_wide else tuning.FEW_LABEL_SCHEDULE
+
+    def train(loss: Callable[[], Tensor], shrink: Callable[[], bool] = lambda: False) -> Curve:
+        def with_lasso() -> Tensor:
+            return loss() + tuning.WIDE_LASSO * network.first.weight.abs().sum()
+
+        with distributed.alone():
+            return loop.fit(network, with_lasso if is_wide else loss, schedule, shrink=shrink)
+
+    if fits_whole(graph, examples.rows):
+        with suppress(torch.OutOfMemoryError):
+            return train(whole_loss(network, graph, examples))
+    sampled = SampledLoss(network, graph, examples)
+    return train(sampled, sampled.shrink)
+
+
 def fits_whole(graph: Neighbourhoods, rows: Array) -> bool:
     entities = len(graph.reach(rows))
     floats = (1 + len(graph.relations)) * (2 * graph.x.shape[1] + 4 * HIDDEN_CHANNELS)

@@ -1,20 +1,41 @@
 """A graph laid out for GraphSAGE: whole or sampled batches, and unsampled scoring."""
 
 from collections.abc import Iterator, Sequence
+from typing import NamedTuple
 
 import numpy as np
 import torch
 from scipy import sparse
-from torch import Tensor
+from torch import Tensor, nn
 
 from gnn.graph import row_normalised
 from gnn.layers.aggregation import Gather
+from gnn.layers.deep_sage import DeepSAGE
 from gnn.layers.sage import Batch, GraphSAGE
 from gnn.learning.devices import CPU, free_bytes, training_precision
-from gnn.nodes.network.sampler import sample
+from gnn.nodes.network.sampler import FAN_OUT, sample
 from gnn.support.arrays import Array, in_pieces
 
 _ROWS_PER_PASS = 50_000
+
+
+class Subgraph(NamedTuple):
+    """Some entities and the links among them, as a batch for `DeepSAGE`."""
+
+    entities: Tensor
+    is_inner: Tensor  # whether its neighbours, or a sample of them, are here too
+    inputs: Tensor
+    is_missing: Tensor
+    pooling: Gather
+
+    def logits(self, network: DeepSAGE, label: Tensor) -> Tensor:
+        """`label` holds what is visible of these entities."""
+        logits: Tensor = network(self.inputs, self.is_missing, label, self._convolve)
+        return logits
+
+    def _convolve(self, hidden: Tensor, layer: nn.Module) -> Tensor:
+        output: Tensor = layer(self.pooling(hidden).reshape(len(hidden), -1))
+        return output
 
 
 class Neighbourhoods:
@@ -24,9 +45,15 @@ class Neighbourhoods:
     """
 
     def __init__(
-        self, x: Array, relations: Sequence[sparse.csr_array], device: torch.device
+        self,
+        x: Array,
+        relations: Sequence[sparse.csr_array],
+        device: torch.device,
+        raw: Array | None = None,
     ) -> None:
+        """`raw` is `x` before its missing values were filled in."""
         self.x, self.relations, self.device = x, relations, device
+        self._raw = x if raw is None else raw
         itself = sparse.eye_array(len(x), dtype=np.float32, format="csr")
         self._means = sparse.vstack([itself, *map(row_normalised, relations)], format="csr")
         needed = x.nbytes * (2 + len(relations)) + 8 * self._means.nnz
@@ -74,6 +101,49 @@ class Neighbourhoods:
             return pooled.index_add_(0, place, hidden * weight[:, None]).view(len(rows), -1)
 
         return Batch(self._batch_inputs(torch.cat([rows, picks.column])), pool)
+
+    def subgraph(self, entities: Array, inner: int | None = None) -> Subgraph:
+        """The first so many `entities` are `inner` ones, and by default all."""
+        pooling = row_normalised(self._pooling(entities)[:, entities])
+        rows = torch.as_tensor(entities, device=self.home)
+        is_inner = torch.arange(len(rows), device=self.device) < (inner or len(rows))
+        inputs = self._inputs[rows].to(self.device)
+        is_missing = torch.as_tensor(np.isnan(self._raw[entities]), device=self.device)
+        gather = Gather(pooling, self.device)
+        return Subgraph(rows.to(self.device), is_inner, inputs, is_missing, gather)
+
+    def around(self, seeds: Array, size: int) -> Subgraph:
+        """Grow a subgraph of about this size from the seeds, along sampled links.
+
+        Sampling anew for each layer would reach the whole graph in six of them.
+        """
+        offsets = len(self.x) * np.arange(1, 1 + len(self.relations))
+        entities, inner = np.unique(seeds), 0
+        is_taken = np.zeros(len(self.x), bool)
+        is_taken[entities] = True
+        while inner < len(entities) < size:
+            room = max((size - len(entities)) // (FAN_OUT * len(offsets)), len(seeds))
+            opened = entities[inner : inner + room]
+            rows = torch.as_tensor((opened[:, None] + offsets).ravel(), device=self.home)
+            picks = sample(self._sampled_from, rows)
+            reached = np.unique(picks.column[picks.weight > 0].cpu().numpy())
+            entities, inner = np.r_[entities, reached[~is_taken[reached]]], inner + len(opened)
+            is_taken[reached] = True
+        return self.subgraph(entities, inner)
+
+    @torch.no_grad()
+    def deep_logits(self, network: DeepSAGE, label: Array) -> Array:
+        """Apply the network to every entity, without sampling, where the graph is at home."""
+        pieces = in_pieces(np.arange(len(self.x)), _ROWS_PER_PASS)
+
+        def convolve(hidden: Tensor, layer: nn.Module) -> Tensor:
+            return torch.cat([layer(self.pooled(hidden, rows)) for rows in pieces])
+
+        visible = torch.as_tensor(label, device=self.home)
+        is_missing = torch.as_tensor(np.isnan(self._raw), device=self.home)
+        logits = network.to(self.home)(self._inputs, is_missing, visible, convolve)
+        network.to(self.device)
+        return np.asarray(logits.cpu().numpy(), np.float64)
 
     @torch.no_grad()
     def first_layer(self, network: GraphSAGE, rows: Array) -> Tensor:

@@ -17,10 +17,12 @@ from gnn.nodes.model import KindModel
 from gnn.nodes.online.neighbours import LiveNeighbours
 from gnn.nodes.online.rows import LiveRows
 from gnn.nodes.online.sharing import LiveSharing
+from gnn.nodes.online.surroundings import LiveSurroundings
+from gnn.nodes.parts import LINEAR
 from gnn.nodes.queue import ELIGIBLE
 from gnn.support.arrays import Array, with_spare_rows
 
-_BLEND, _REGRESSION = "GraphSAGE and trees", "logistic regression"
+_BLEND, _WITH_DEEP = "GraphSAGE and trees", "deep GraphSAGE and trees"
 
 
 class EntityAnswer(TypedDict):
@@ -45,7 +47,7 @@ class LiveEntities:
         featuriser = model.featuriser(self.graph, CPU, profiles)
         self._statistics, shared = profiles.statistics, profiles.ties.shared
         del profiles
-        self.evidence, self._now = FeatureEvidence(model, graph.dated), featuriser.inputs.now
+        self._now = featuriser.inputs.now
         names = [feature.name for feature in self._statistics.features]
         self._used_statistics = np.flatnonzero([name in column for name in names])
         self._statistic_columns = np.array([column[name] for name in names if name in column])
@@ -56,25 +58,29 @@ class LiveEntities:
             table=np.zeros((size, len(self._blank)), np.float32),
             neighbour_hidden=np.zeros((size, hidden), np.float32),
             member=np.zeros(size, np.int64),
+            deep_gain=np.zeros(size),
             visible=np.r_[model.visible_labels(entities), np.full(spare, model.newcomers_label)],
         )
         self.score, self.exclusion = np.full(size, np.nan), np.full(size, ELIGIBLE, np.int8)
         self.is_scored = with_spare_rows(entities.is_scored, spare)
         self.label = np.r_[entities.label, np.full(spare, UNKNOWN)]
-        for rows, features in featuriser.batches(model.networks, np.arange(len(entities))):
+        for rows, features in model.batches(featuriser, np.arange(len(entities))):
             self._rows.store(rows, features)
             self._score(rows, features)
         self._neighbours = LiveNeighbours(model, featuriser.inputs, shared, self._rows)
         self.sharing = LiveSharing(model, self.graph, self._rows)
+        profiles_now = self._rows.table[:, model.encoding.layout.profile]
+        self._surroundings = LiveSurroundings(self.graph, profiles_now, self.label, self.sharing)
+        self.evidence = FeatureEvidence(model, self._surroundings)
 
     @property
     def visible(self) -> Array:
         return self._rows.visible
 
     def features(self, rows: Array) -> EntityFeatures:
-        table, hidden, member, _ = self._rows
+        table, hidden, member, deep_gain, _ = self._rows
         age = self._now - self._statistics.first_time[rows]
-        return EntityFeatures(table[rows], hidden[rows], member[rows], age)
+        return EntityFeatures(table[rows], hidden[rows], member[rows], age, deep_gain[rows])
 
     def eligible_scores(self) -> Array:
         """Return the scores of the entities that may be flagged."""
@@ -86,6 +92,7 @@ class LiveEntities:
         rows = slice(first_row, first_row + len(keys))
         self.is_scored[rows] = [self.model.kind in (None, kind) for kind in kinds]
         self._rows.table[rows] = self._blank
+        self._surroundings.admit(keys)
         for wanted, column in self._kind_columns.items():
             self._rows.table[rows, column] = [kind == wanted for kind in kinds]
         self._rows.member[rows] = folds(np.array(keys, object), len(self.model.members))
@@ -99,6 +106,8 @@ class LiveEntities:
         self._rows.table[rows[:, None], self._statistic_columns] = statistics
         self._neighbours.add(events, partner_numbers, rows, self.label[rows] == UNKNOWN)
         self.sharing.add(events)
+        if partner_numbers.any():
+            self._surroundings.add(events)
         features = self.features(rows)
         self._score(rows, features)
         return features
@@ -118,9 +127,10 @@ def describe(
     answers = [EntityAnswer(entityId=key, threatScore=None, model=None) for key in keys]
     for index, scorer in enumerate(scorers):
         is_cold = scorer.model.is_cold(features[index] if features else scorer.features(rows))
+        blend = _BLEND if scorer.model.deep is None else _WITH_DEEP
         for answer, score, cold in zip(answers, scorer.score[rows].tolist(), is_cold, strict=True):
             if not math.isnan(score):
-                answer["threatScore"], answer["model"] = score, _REGRESSION if cold else _BLEND
+                answer["threatScore"], answer["model"] = score, LINEAR if cold else blend
     return answers
 
 

@@ -61,9 +61,8 @@ class LiveQueue:
         if has_crossed.any():
             self._flagged[rows[has_crossed]] = is_alarming[has_crossed]
             entered = np.flatnonzero(has_crossed & is_alarming)
-            reasons = dict(
-                zip(entered.tolist(), scorer.evidence.reasons(features.take(entered)), strict=True)
-            )
+            found = scorer.evidence.reasons(rows[entered], features.take(entered))
+            reasons = dict(zip(entered.tolist(), found, strict=True))
             for place in np.flatnonzero(has_crossed).tolist():
                 changes[place]["reasons"] = reasons.get(place)
         if model.receivers or model.coverage:

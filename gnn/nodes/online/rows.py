@@ -39,11 +39,13 @@ class LiveRows(NamedTuple):
     table: Array
     neighbour_hidden: Array
     member: Array
+    deep_gain: Array
     visible: Array  # each entity's label, as its neighbours see it
 
     def store(self, rows: Array, features: EntityFeatures) -> None:
         self.table[rows], self.member[rows] = features.table, features.member
         self.neighbour_hidden[rows] = features.neighbour_hidden
+        self.deep_gain[rows] = features.deep_gain
 
     def aggregate(
         self, model: KindModel, groups: PartnerGroups, earlier: Array | None = None

@@ -5,14 +5,13 @@ from collections import defaultdict
 import numpy as np
 
 from gnn.graph import THREAT, UNKNOWN, Events, Graph
-from gnn.graph.identifiers import MOST_IDENTIFIER_USERS, mentions
+from gnn.graph.identifiers import MOST_IDENTIFIER_USERS, Identifier, mentions
 from gnn.layers.sage import HIDDEN_CHANNELS
 from gnn.nodes.features.known_threats import VISIBLE_SHARE, threat_rate
 from gnn.nodes.features.sharing import OVERALL, sharers_feature
 from gnn.nodes.model import KindModel
 from gnn.nodes.online.rows import LiveRows, PartnerGroups
 
-type Identifier = tuple[str, str]  # a kind and a value
 _MOST_LINKED = 200  # a larger group keeps the size that it was last found to have
 
 

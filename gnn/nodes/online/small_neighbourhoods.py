@@ -61,6 +61,7 @@ class SmallNeighbourhoods:
         self._renew_reach(groups)
         self._rows.aggregate(self._model, groups)
         self._renew_two_hops(groups)
+        self._renew_siblings(groups)
         # A partner's row may count a labelled entity's own label, which must not come back to it.
         if len(undecided := entities[has_few & is_undecided]):
             self._renew_labels(self._groups(undecided))
@@ -95,6 +96,16 @@ class SmallNeighbourhoods:
         )
         owners, total = groups.total_by_owner(np.asarray(theirs))
         self._table[owners, layout.two_hops] = total / self._counts[owners].sum(1, keepdims=True)
+
+    def _renew_siblings(self, groups: PartnerGroups) -> None:
+        """Take the mean of the partners' means in the opposite direction."""
+        for direction, block in enumerate(self._layout.siblings):
+            theirs = self._table[groups.partners, self._layout.means[1 - direction]]
+            means, is_wanted = (
+                groups.total(theirs) / groups.sizes[:, None],
+                groups.relations == direction,
+            )
+            self._table[groups.owners[is_wanted], block] = means[is_wanted]
 
     def _renew_labels(self, groups: PartnerGroups) -> None:
         """Extend the partners' paths of `known_threats` by one hop."""

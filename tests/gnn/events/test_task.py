@@ -126,6 +126,7 @@ def test_verdict_figures():
     truth = np.array(["benign"] * 4 + ["scan", "scan", "worm"], object)
     guess = np.array(["benign"] * 3 + ["scan", "scan", "unknown", "benign"], object)
     figures = Verdicts.of(truth, np.arange(7.0), guess).to_json()
+    assert all(low <= figures[key] <= high for key, (low, high) in figures.pop("intervals").items())
     assert figures.pop("confusion") == {
         "types": ["benign", "scan", "unknown", "worm"],
         "counts": [[3, 1, 0, 0], [0, 1, 1, 0], [0, 0, 0, 0], [1, 0, 0, 0]],

@@ -130,8 +130,8 @@ def test_a_model_from_a_short_span_reads_the_whole_historys_counts():
 
 
 def test_too_few_labels_say_how_many_are_needed():
-    graph = relabelled(community_graph(), np.where(np.arange(300) < 7, 1, UNKNOWN))
-    with pytest.raises(UnsupportedTaskError, match=r"20 known threats, and there are 7.*anomalies"):
+    graph = relabelled(community_graph(), np.where(np.arange(300) < 4, 1, UNKNOWN))
+    with pytest.raises(UnsupportedTaskError, match=r"5 known threats, and there are 4.*anomalies"):
         nodes.train(graph)
 
 
