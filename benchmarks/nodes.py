@@ -8,6 +8,8 @@ import pandas as pd
 from sklearn.metrics import average_precision_score, roc_auc_score
 from sklearn.model_selection import train_test_split
 
+from benchmarks import on_arrays
+from benchmarks.simulated_grid import mine_field
 from benchmarks.workbench import SEEDS, Workbench, data, spread, workbench
 from cypher import dataset as datasets
 from gnn.evaluation.intervals import Resamples
@@ -57,11 +59,22 @@ def elliptic(bench: Workbench, seed: int) -> Case:
     return [data("elliptic/elliptic_txs_edgelist.csv.gz")], nodes, test, test
 
 
+def grid(bench: Workbench, seed: int) -> Case:
+    field, edges = mine_field(100, seed), bench.folder / "edges.parquet"
+    entities, events = field.entities, field.events
+    ends = {"source": entities.keys[events.source], "target": entities.keys[events.target]}
+    pd.DataFrame(ends).to_parquet(edges)
+    nodes = pd.DataFrame({"id": entities.keys, "label": entities.label} | entities.columns.numbers)
+    test = train_test_split(nodes.index, test_size=0.25, stratify=nodes.label, random_state=seed)[1]
+    return [edges, "--undirected"], nodes, test, test
+
+
 CASES = {
     "AMLSim": (amlsim, SEEDS),
     "eth-phishing": (eth_phishing, SEEDS),
     "Tolokers": (tolokers, SEEDS),
     "Elliptic": (elliptic, SEEDS),
+    "grid": (grid, SEEDS),
     "Tolokers-published": (lambda *given: tolokers(*given, training_only=True), range(10)),
 }
 
@@ -123,7 +136,10 @@ def measure(bench: Workbench, title: str) -> None:
         scores = {"Graphwarden": published.to_numpy()}
         if len(seeds) == len(SEEDS):
             graph = pull(client, datasets.require(client, name)).graph
-            scores |= peers(graph, pd.Index(graph.entities.keys).get_indexer(ids), seed)
+            test = pd.Index(graph.entities.keys).get_indexer(ids)
+            trees = on_arrays.without_networks(on_arrays.model_in_use(client, name, "nodes"))
+            scores["without its networks"] = on_arrays.threat_scores(trees, graph)[test]
+            scores |= peers(graph, test, seed)
         client.close()
         error = Resamples(truth).calibration_error(scores["Graphwarden"])[0]
         figures.setdefault("ECE", []).append(error)

@@ -231,6 +231,15 @@ def chromium():
         yield page
 
 
+@pytest.fixture(autouse=True)
+def brief_training_through_the_database(request, monkeypatch):
+    """Tests on arrays judge the models. Those with a database are about what is done with them."""
+    if "client" in request.fixturenames:
+        monkeypatch.setattr("gnn.nodes.tuning.FOLDS", 3)
+        monkeypatch.setattr("gnn.nodes.tuning.FEW_LABEL_BAGGED_TREES", 40)
+        monkeypatch.setattr("gnn.evaluation.baselines._FOREST_TREES", 15)
+
+
 def shorten_link_training(monkeypatch):
     from gnn.links import training, tuning
 

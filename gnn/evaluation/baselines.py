@@ -6,14 +6,14 @@ from sklearn.ensemble import IsolationForest, RandomForestClassifier
 
 from gnn.support.arrays import Array
 
-_FOREST_ROWS = 20_000
+_FOREST_TREES, _FOREST_ROWS = 100, 20_000
 _ROWS_FOR_THREADS = 2_000
 
 
 def random_forest(x: Array, y: Array, seed: int) -> RandomForestClassifier:
     rows = _FOREST_ROWS if len(y) > _FOREST_ROWS else None
     jobs = -1 if len(y) > _ROWS_FOR_THREADS else None
-    forest = RandomForestClassifier(100, max_samples=rows, n_jobs=jobs, random_state=seed)
+    forest = RandomForestClassifier(_FOREST_TREES, max_samples=rows, n_jobs=jobs, random_state=seed)
     with config_context(skip_parameter_validation=True):  # which takes half of a small fit
         return forest.fit(x, y)
 

@@ -13,7 +13,7 @@ from gnn.graph import UNKNOWN, Entities, Graph
 from gnn.learning.trees import Examples
 from gnn.nodes import tuning
 from gnn.nodes.features.screening import telling_columns
-from gnn.nodes.hidden_threats import Suspects, find_suspects, quick_roc_aucs
+from gnn.nodes.hidden_threats import Suspects, find_suspects, needs_nearby_labels
 from gnn.nodes.inputs import EntityInputs, Featuriser
 from gnn.nodes.labels import TrainingLabels
 from gnn.nodes.network.fitting import LabelledRows
@@ -43,11 +43,9 @@ class Experiment:
         experiment = Experiment(graph, labels, splits, seed, inputs, test_inputs)
         if labels.negative_weight is None:
             return experiment
-        # Investigators follow links, so known threats have known neighbours and hidden ones often
-        # have none. A model that leans on those labels then validates well, and finds no new ring.
+        turns = ((split, experiment.for_training(split)) for split in splits[: tuning.FOLDS])
         most = tuning.BENIGN_WITH_FEW[0] if len(splits) > 1 else tuning.MOST_QUICK_EXAMPLES
-        with_labels, without = experiment.quick_roc_aucs(most)
-        return replace(experiment, sees_labels=with_labels - without > tuning.NEARBY_LABELS_GAIN)
+        return replace(experiment, sees_labels=needs_nearby_labels(turns, labels.label, most, seed))
 
     @property
     def label(self) -> Array:
@@ -90,11 +88,6 @@ class Experiment:
         if whole is not inputs.graph:
             inputs = EntityInputs.of(whole, inputs.encoding, inputs.device)
         return inputs.with_labels(self.labels.visible if self.sees_labels else None)
-
-    def quick_roc_aucs(self, most_per_class: int) -> tuple[float, float]:
-        """Return how quick trees validate with the known threats nearby, and without them."""
-        turns = ((split, self.for_training(split)) for split in self.splits[: tuning.FOLDS])
-        return quick_roc_aucs(turns, self.label, most_per_class, self.seed)
 
     def by_member(self, rows: Array) -> list[LabelledRows]:
         """Return what each member of the model learns from, among these rows."""

@@ -5,10 +5,8 @@ from copy import deepcopy
 from dataclasses import dataclass, replace
 
 import numpy as np
-from scipy.stats import rankdata
 
 from gnn.evaluation.reports import Curve
-from gnn.evaluation.splits import BackTest, TimeSplit
 from gnn.layers.sage import GraphSAGE
 from gnn.learning.linear import Regression
 from gnn.learning.trees import Boosting, Examples
@@ -78,8 +76,7 @@ class MemberFitter:
         label_free = inputs.encoding.layout.first_label if self.has_isolated_trees else None
         penalty = np.clip(truth.sum() / tuning.THREATS_PER_L2, boosting.lambda_l2, tuning.MOST_L2)
         boosting = replace(boosting, lambda_l2=float(penalty))
-        weight = thinning[truth] * self._recency(rows, truth)
-        trees, isolated = boost(table, weight, boosting, validation, label_free, seed)
+        trees, isolated = boost(table, thinning[truth], boosting, validation, label_free, seed)
         member = Member(network=network, trees=trees, isolated_trees=isolated)
         if BAGGED in self.parts:
             bagged = bag(table, inputs.encoding, self._bag_sizes(truth), self.bagged_trees, seed)
@@ -95,14 +92,3 @@ class MemberFitter:
         if self.experiment.labels.negative_weight:
             sizes[0] = min(sizes[0], tuning.BAGGED_PSEUDO_NEGATIVES * truth.sum())
         return sizes
-
-    def _recency(self, rows: Array, truth: Array) -> Array:
-        """Return weights that favour the later labels, and leave each class's total as it was."""
-        split, entities = self.experiment.splits[0], self.experiment.graph.entities
-        time = entities.label_time if isinstance(split, BackTest) else entities.time
-        if not isinstance(split, TimeSplit) or time is None:
-            return np.ones(len(rows))
-        ranks = rankdata(time[rows], nan_policy="omit")
-        age = np.nan_to_num(1 - ranks / np.nanmax(ranks, initial=1), nan=0.5)
-        weight = tuning.OLDEST_LABEL_WEIGHT**age
-        return np.asarray(weight * (np.bincount(truth) / np.bincount(truth, weight))[truth])

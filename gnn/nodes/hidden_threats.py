@@ -17,10 +17,14 @@ from gnn.support.arrays import Array, in_pieces
 _ROWS_PER_PASS = 20_000
 
 
-def quick_roc_aucs(
+def needs_nearby_labels(
     turns: Iterable[tuple[Split, Featuriser]], label: Array, most: int, seed: int
-) -> tuple[float, float]:
-    """Return how quick trees validate with the known threats nearby, and without them."""
+) -> bool:
+    """Whether the known threats nearby say much that an entity's behaviour does not.
+
+    Investigators follow links, so known threats have known neighbours and hidden ones often have
+    none. A model that leans on those labels then validates well, and finds no new ring.
+    """
     truths, with_labels, without = list[Array](), list[Array](), list[Array]()
     for split, featuriser in turns:
         train, held_out = (
@@ -33,10 +37,8 @@ def quick_roc_aucs(
             trees = Trees.fit(train_x[:, columns], label[train], seed, tuning.QUICK_TREES)
             logits.append(trees.logits(held_out_x[:, columns]))
     truth = np.concatenate(truths)
-    return (
-        metrics.roc_auc(truth, np.concatenate(with_labels)),
-        metrics.roc_auc(truth, np.concatenate(without)),
-    )
+    seeing, blind = (metrics.roc_auc(truth, np.concatenate(own)) for own in (with_labels, without))
+    return seeing - blind > tuning.NEARBY_LABELS_GAIN
 
 
 class Suspects(NamedTuple):

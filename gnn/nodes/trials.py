@@ -20,7 +20,7 @@ from gnn.nodes.fitting import MemberFitter
 from gnn.nodes.inputs import EntityFeatures, EntityInputs, Featuriser
 from gnn.nodes.model import KindModel
 from gnn.nodes.network import deep, pretraining
-from gnn.nodes.parts import GRAPHSAGE, PartLogits
+from gnn.nodes.parts import GRAPHSAGE, LINEAR, PartLogits
 from gnn.support.arrays import Array
 
 log = logging.getLogger("graphwarden")
@@ -120,8 +120,10 @@ def _has_isolated_validation(featuriser: Featuriser, split: Split) -> bool:
     return not isinstance(split, Fold) and bool(excess > tuning.MORE_ISOLATED)
 
 
-def _depth_may_pay(experiment: Experiment, trial: Trial, blended: Array) -> bool:
-    """Whether neighbours say more than quick trees read of them, in a graph with long paths."""
+def _depth_may_pay(
+    experiment: Experiment, trial: Trial, logits: PartLogits, blended: Array
+) -> bool:
+    """Whether an entity's own profile leaves much unsaid, in a graph with long paths."""
     if trial.model.members[0].isolated_trees:  # the entities to come have no labels in reach
         return False
     partners, label = experiment.inputs.graph.partners, experiment.label
@@ -130,9 +132,9 @@ def _depth_may_pay(experiment: Experiment, trial: Trial, blended: Array) -> bool
         return False
     if np.mean(label[of_labelled.indices] != UNKNOWN) < tuning.LEAST_LABELLED_PARTNERS:
         return False
-    with_labels, without = experiment.quick_roc_aucs(tuning.DEEP_PROBE_EXAMPLES)
-    best = max(with_labels, metrics.roc_auc(label[trial.split.validation], blended))
-    return without + tuning.DEEP_PROMISE <= best < tuning.DEEP_NEEDLESS
+    truth = label[trial.split.validation]
+    by_profile, by_all = (metrics.roc_auc(truth, own) for own in (logits[LINEAR], blended))
+    return by_profile + tuning.DEEP_PROMISE <= by_all < tuning.DEEP_NEEDLESS
 
 
 def _with_deep_network(experiment: Experiment, trial: Trial) -> Trial:
@@ -140,7 +142,7 @@ def _with_deep_network(experiment: Experiment, trial: Trial) -> Trial:
     split, validation = trial.split, experiment.labelled(trial.split.validation)
     logits = validation_logits([trial])
     blended = Blend.choose(logits, validation.truth, None).probability(logits)
-    if not _depth_may_pay(experiment, trial, blended):
+    if not _depth_may_pay(experiment, trial, logits, blended):
         return trial
     log.info("Neighbours say much here, so a deep network is tried too ...")
     visible, to_beat = experiment.visible(split), metrics.auprc(validation.truth, blended)

@@ -21,7 +21,7 @@ FEW_LABELS = 100  # of the rarer class. Below this, a fifth is too few to say wh
 LEAST_FOR_TIME_SPLIT = 40  # of the rarer class, which leaves about eight to test on
 LEAST_TO_HOLD = 20  # fewer threats cannot show that a model is useless, and it helps to find more
 FOLDS = 5
-MOST_TO_REPEAT, MOST_LINKS_TO_REPEAT = 300, 5_000_000  # for a second round of folds
+MOST_TO_REPEAT, MOST_LINKS_TO_REPEAT = 150, 5_000_000  # for a second round of folds
 BENIGN_PER_FEW_THREATS, BENIGN_WITH_FEW = 20, (200, 1_000)  # to learn from. The rest only judge
 FEW_LABEL_TREES = Boosting(rounds=100)
 FEW_LABEL_SCHEDULE = Schedule(checks=4, steps=5, learning_rate=0.003)
@@ -42,7 +42,6 @@ LEAST_SHARE = 0.04  # a part with less is not worth the time that it takes to sc
 TREES = Boosting()
 THREATS_PER_L2, MOST_L2 = 75, 30  # with many threats, a stronger penalty on leaves lasts better
 REFIT_ROUNDS = 1.3  # times as many as validation chose, since the refit has more labels
-OLDEST_LABEL_WEIGHT = 0.25  # of the newest's, in the boosted trees, as threats change over time
 BAGGED_TREES = 60
 FEW_LABEL_BAGGED_TREES = 240  # in the published model. They are small, and each is noisy
 PROFILE_WEIGHT = 4  # how much likelier a bagged tree is to try an entity's own feature
@@ -61,14 +60,16 @@ SAMPLED_BATCH_ROWS = 512
 # The deep network takes several times as long as all else, so it is tried only where it may pay.
 MOST_PARTNERS_FOR_DEPTH = 32  # on average. With more, two hops reach far enough
 LEAST_LABELLED_PARTNERS = 0.1
-DEEP_PROMISE = 0.008  # in ROC-AUC: what nearby labels, or the blend, must add to quick trees
+DEEP_PROMISE = 0.08  # in ROC-AUC: what the blend must add to a regression on the profile
 DEEP_NEEDLESS = 0.99  # a ROC-AUC that leaves it nothing to add
-DEEP_PROBE_EXAMPLES = 2_000  # of each class
 DEEP_LAYERS = 6
 HIDDEN_LABELS = (0.15, 0.6)  # the range of the share that a step predicts from the others
 DEEP_SCHEDULE = Schedule(checks=12, steps=50, learning_rate=0.015, patience=4, decays=True)
 DEEP_REFIT_SCHEDULE = Schedule(checks=3, steps=50, learning_rate=0.005, decays=True)
-DEEP_PROGRESS, DEEP_TRIAL_CHECKS = 0.02, 3  # until it leads, its AUPRC must rise so much in so many
+DEEP_PROGRESS, DEEP_TRIAL_CHECKS = (
+    0.015,
+    2,
+)  # until it leads, its AUPRC must rise so much in so many
 MOST_IN_DEEP_BATCH = {"cpu": 2_500, "cuda": 20_000}  # entities. Many small steps learn soonest
 DEEP_BATCH_SEEDS = 8
 

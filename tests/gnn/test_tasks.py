@@ -79,7 +79,7 @@ def test_tasks_beat_their_best_baseline(task, make_graph, undirected):
 @every_task
 def test_too_little_data_is_refused_with_the_reason(task):
     with pytest.raises(UnsupportedTaskError, match="Too few"):
-        task.train(labelled_events(community_graph(16, 40)))
+        task.train(labelled_events(community_graph(30, 40, threat=np.arange(30) < 4)))
 
 
 def test_tasks_import_without_the_driver():

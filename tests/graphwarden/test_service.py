@@ -57,7 +57,7 @@ def test_events_are_stored_once_with_their_fresh_scores(twin, address, client, g
         assert len(call(body=[*burst, EVENT | {"source": 7, "label": "Fraud"}]).json()) == 61
         stored = graphs.entities(client, twin)
         assert "Flagged" in stored["e0009"]["labels"]
-        assert "amount" in " ".join(stored["e0009"]["reasons"])
+        assert "per payment" in " ".join(stored["e0009"]["reasons"])
         assert stored["7"]["label"] == "fraud"
         assert "graphwarden_events_total 67" in call("/metrics").text
 

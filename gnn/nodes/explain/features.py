@@ -67,12 +67,11 @@ class FeatureEvidence:
         return [[c.statement.text for c in claims[:_REASONS]] or [_NOTHING] for claims in found]
 
     def facts(self, entity: int, features: EntityFeatures, most: int) -> list[Fact]:
-        """Return the most telling facts, first the one that raises the score most."""
+        """Return the facts that tell most, of which the first are the entity's reasons."""
         (claims,) = self._claims(np.array([entity]), features, max(most, _REASONS + _SPARE))
-        strongest = sorted(claims[:most], key=lambda claim: -claim.effect)
         return [
             claim.statement.as_fact().replace(effect=claim.effect, score_without=claim.without)
-            for claim in strongest
+            for claim in claims[:most]
         ]
 
     def _claims(
