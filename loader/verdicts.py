@@ -44,9 +44,13 @@ def record(client: Client, dataset: Dataset, verdicts: list[Verdict], by: str) -
     )
     rows: dict[str, Row] = {}
     meanings: dict[str, str] = {}
+    # Earlier verdicts may have named types that no file has, and their spelling stays.
+    types = [*dataset.threat_types]
+    if not dataset.attached:
+        types += [row["name"] for row in client.read(query("label/types"), dataset=dataset.name)]
     for verdict, subject in zip(verdicts, subjects, strict=True):
         if verdict.verdict not in meanings:
-            meanings[verdict.verdict] = _meaning(dataset, verdict)
+            meanings[verdict.verdict] = _meaning(dataset, verdict, types)
         row = subject | {"verdict": meanings[verdict.verdict], "verdictId": new_id()}
         details = {"by": verdict.by or by, "note": verdict.note, "time": verdict.time}
         if rows.setdefault(key := row["key"], row | details)["verdict"] != row["verdict"]:
@@ -162,7 +166,7 @@ def _entities(
             yield {"key": found[0]}
 
 
-def _meaning(dataset: Dataset, verdict: Verdict) -> str:
+def _meaning(dataset: Dataset, verdict: Verdict, types: list[str]) -> str:
     def refusal(*_: str) -> InputError:
         return InputError(
             f"{verdict.place}The verdict {verdict.verdict!r} is unclear. Write benign, unknown or "
@@ -173,7 +177,7 @@ def _meaning(dataset: Dataset, verdict: Verdict) -> str:
     # A list of chargebacks has the words of the files, in which `1` may mean benign.
     said = dataset.settings.get("load", {}) if verdict.is_event else {}
     words = LoadOptions(benign=said.get("benign", []), unknown=said.get("unknown", []))
-    meaning = interpret([word], words, [*dataset.threat_types], refusal).get(word, UNKNOWN)
+    meaning = interpret([word], words, types, refusal).get(word, UNKNOWN)
     is_new_type = meaning not in (BENIGN, UNKNOWN, *dataset.threat_types)
     usual = [BENIGN, UNKNOWN, *["fraud"] * (not sounds_hostile(meaning.lower()))]
     if is_new_type and difflib.get_close_matches(meaning.lower(), usual, cutoff=0.75):

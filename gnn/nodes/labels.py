@@ -10,7 +10,7 @@ import numpy as np
 
 from cypher.errors import UnsupportedTaskError
 from gnn.evaluation.splits import folds
-from gnn.graph import BENIGN, THREAT, UNKNOWN, Entities
+from gnn.graph import BENIGN, KIND, THREAT, UNKNOWN, Entities
 from gnn.nodes import tuning
 from gnn.support.arrays import Array
 
@@ -62,6 +62,14 @@ def is_positive_unlabelled(entities: Entities) -> bool:
     unlabelled, benign, threats = _counts(entities)
     needed = max(tuning.ENOUGH_BENIGN, tuning.LEAST_BENIGN_PER_THREAT * threats)
     return threats >= tuning.LEAST_PER_CLASS and benign < needed and unlabelled > threats
+
+
+def is_of_a_labelled_kind(entities: Entities) -> Array:
+    """Where only payers have labels, their shops are scored too, but are not their like."""
+    kind, is_labelled = entities.columns.categories.get(KIND), entities.label != UNKNOWN
+    if kind is None or not is_labelled.any():
+        return entities.is_scored
+    return np.asarray(entities.is_scored & np.isin(kind.codes, kind.codes[is_labelled]))
 
 
 def unlabelled_as_benign(entities: Entities) -> Array:

@@ -193,6 +193,10 @@ class KindModel(Record):
     def partners(self, table: Array) -> Array:
         return table[:, self.encoding.column[PARTNERS.name]]
 
+    def events(self, table: Array) -> Array:
+        column, directions = self.encoding.column, self.encoding.layout.direction_names
+        return np.asarray(sum(table[:, column[f"{direction}: events"]] for direction in directions))
+
     def is_cold(self, features: EntityFeatures) -> Array:
         return self.cold_start.takes(self.partners(features.table), features.age)
 

@@ -9,6 +9,7 @@ import numpy as np
 from gnn.graph import UNKNOWN
 from gnn.nodes import tuning
 from gnn.nodes.inputs import EntityInputs
+from gnn.nodes.labels import is_of_a_labelled_kind
 from gnn.support.arrays import Array
 
 _LEAST_DOUBT = 1e-9
@@ -22,7 +23,7 @@ def most_telling(inputs: EntityInputs, score: Array, queue: Array, seed: int) ->
     has those that may be flagged.
     """
     entities, random = inputs.graph.entities, np.random.default_rng(seed)
-    undecided = np.flatnonzero(entities.is_scored & (entities.label == UNKNOWN))
+    undecided = np.flatnonzero(is_of_a_labelled_kind(entities) & (entities.label == UNKNOWN))
     if not len(undecided):
         return undecided
     doubt = np.maximum(score * (1 - score), _LEAST_DOUBT)[undecided]

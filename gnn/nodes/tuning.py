@@ -66,10 +66,8 @@ DEEP_LAYERS = 6
 HIDDEN_LABELS = (0.15, 0.6)  # the range of the share that a step predicts from the others
 DEEP_SCHEDULE = Schedule(checks=12, steps=50, learning_rate=0.015, patience=4, decays=True)
 DEEP_REFIT_SCHEDULE = Schedule(checks=3, steps=50, learning_rate=0.005, decays=True)
-DEEP_PROGRESS, DEEP_TRIAL_CHECKS = (
-    0.015,
-    2,
-)  # until it leads, its AUPRC must rise so much in so many
+# Until it leads, its AUPRC must rise by so much within so many checks.
+DEEP_PROGRESS, DEEP_TRIAL_CHECKS = 0.015, 2
 MOST_IN_DEEP_BATCH = {"cpu": 2_500, "cuda": 20_000}  # entities. Many small steps learn soonest
 DEEP_BATCH_SEEDS = 8
 

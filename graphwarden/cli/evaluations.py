@@ -93,8 +93,10 @@ def _table(
 def _node_evaluation(metrics: Result) -> Iterator[str]:
     split, shares = metrics["split"], metrics["shares"]
     yield _NODE_TESTS[split].format(metrics["examples"]["test"])
-    if split in ("random", "cross-validation"):
+    if split == "random":
         yield f"{_FLATTERS} For a back-test, give the entities --label-time."
+    if split == "cross-validation":
+        yield f"{_FLATTERS} A back-test takes --label-time, and more labels."
     if share := metrics["labelledShare"]:
         yield "Too few entities are known to be benign, so unlabelled ones stood in for them."
         yield "A hidden threat then counts as a false alarm: precision and AUPRC read too low."
@@ -129,7 +131,7 @@ def _node_evaluation(metrics: Result) -> Iterator[str]:
     if groups := metrics["coldStart"]:
         yield f"Logistic regression validated better, and is used, for: {', '.join(groups)}."
     if not metrics["beatsChance"]:
-        yield "These labels do not show that the model beats chance."
+        yield "These labels do not show that the model beats chance. They may be few, or hard."
     if split == "cross-validation":
         yield "More labels would help. `report to_review` lists those that would teach most."
 

@@ -160,6 +160,15 @@ def test_a_flag_that_the_database_lacks_is_written_with_the_entitys_next_event(t
     assert [is_written(following), is_written(following)] == [True, False]
 
 
+def test_a_flagged_entitys_reasons_follow_its_events(trained):
+    following, told = live(*trained), []
+    for time in range(3000, 3030):
+        (change, _) = following.add([Arrival("rich", "e0001", time, "T", None, (9.0,))]).changes
+        told.append((change or {}).get("reasons"))
+    first, *_, last = filter(None, told)
+    assert first != last and any(told[-4:]) and not all(told[-4:])
+
+
 def test_a_late_event_and_unseen_entities_are_scored(trained):
     following = live(*trained)
     for name, amount in (("rich", 6.0), ("poor", 0.5)):

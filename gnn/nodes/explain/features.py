@@ -96,7 +96,8 @@ class FeatureEvidence:
                     family, effect = int(families[place]), float(effects[row, place])
                     if len(claims) == most or effect <= 0:
                         break
-                    if said := self._statement(entity, family, excess[row], merit[row]):
+                    said = self._statement(entity, family, excess[row], merit[row])
+                    if said and all(said.text != claim.statement.text for claim in claims):
                         claims.append(_Claim(family, effect, float(scores[row, 1 + place]), said))
                 notable = [claim for claim in claims if claim.statement.share <= _COMMONPLACE]
                 found.append(sorted(notable or claims, key=lambda claim: -claim.weight))

@@ -106,8 +106,8 @@ class Phrasebook:
         if kind := re.fullmatch(r"others who share its (.*)", feature.name, re.DOTALL):
             return Phrase(f"shares a {kind[1]} with", number, noun="other")
         if path := re.fullmatch(r"(out|in) then (out|in): paths", feature.name):
-            onward = "recipient" if path[2] == "out" else "sender"
-            return Phrase(f"{self.dealing(path[1])} partners that have", number, " in all", onward)
+            onward = "recipients" if path[2] == "out" else "senders"
+            return Phrase(f"{self.dealing(path[1])} partners whose {onward} add up to", number)
         of_events = _OF_EVENTS.fullmatch(feature.name)
         return self._of_events(feature, *of_events.groups()) if of_events else None
 

@@ -53,10 +53,10 @@ class Statements:
         other = int(others[values.argmax()])
         if not (found := self._compared(other, whose, index, sign)):
             return None
-        key = self._around.key(other)
+        key, is_threat = self._around.key(other), bool(self._around.label[other] == THREAT)
         link = self._book.dealing(whose) if isinstance(whose, str) else f"shares a {whose[0]} with"
         return found._replace(
-            text=f"{link} {key}, which {found.text}",
+            text=f"{link} {'the known threat ' * is_threat}{key}, which {found.text}",
             feature=f"{found.feature}, of a partner",
             share=1 - (1 - found.share) ** len(others),  # among many, one is bound to stand out
             about=key,
@@ -111,13 +111,16 @@ class Statements:
         of_kind = [each for each in shared if sharers_feature(each[0]).name == feature.name]
         if not (candidates := sorted(of_kind or shared)):
             return None
-        identifier = max(candidates, key=lambda each: len(shared[each]))
+        threats = {each: self._threats(np.array(shared[each])) for each in candidates}
+        identifier = max(candidates, key=lambda each: (len(threats[each]), len(shared[each])))
+        link = f"shares {_spelt(identifier)} with"
+        if len(threats[identifier]):
+            return self._tie(link, threats[identifier], _SHARE_WITH_TIE)
         others, key = len(shared[identifier]), self._around.key(min(shared[identifier]))
         whom = f"{counted('{other}', others)}, such as {key}" if others > 1 else key
         usual = self._around.usual(ITSELF, index)
-        text = f"shares {_spelt(identifier)} with {whom}"
         share = usual.share_as_far(float(self._around.profile[entity, index]), 1)
-        return Statement(text, feature.words, others, usual.median, share, key)
+        return Statement(f"{link} {whom}", feature.words, others, usual.median, share, key)
 
     def _compared(self, entity: int, whose: Whose, index: int, sign: float) -> Statement | None:
         feature, phrase = self._features[index], self._phrases[index]

@@ -11,7 +11,7 @@ from gnn.graph import BENIGN, THREAT, Graph
 from gnn.graph.identifiers import Identifier, named_uses
 from gnn.nodes import tuning
 from gnn.nodes.features.sharing import sharers
-from gnn.nodes.labels import is_positive_unlabelled
+from gnn.nodes.labels import is_of_a_labelled_kind, is_positive_unlabelled
 from gnn.support.arrays import Array, thinned
 
 _KEPT_VALUES = 500
@@ -83,11 +83,11 @@ class Surroundings:
 
     @cached_property
     def _benign(self) -> Array:
-        """Where few are known to be benign, all but the known threats stand in."""
+        """Where few are known to be benign, the known threats' other peers stand in."""
         entities = self.graph.entities
         is_benign = entities.label == BENIGN
         if is_benign.sum() < tuning.ENOUGH_BENIGN or is_positive_unlabelled(entities):
-            is_benign = entities.is_scored & (entities.label != THREAT)
+            is_benign = is_of_a_labelled_kind(entities) & (entities.label != THREAT)
         return np.flatnonzero(is_benign)
 
     @cached_property

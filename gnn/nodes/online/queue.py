@@ -12,6 +12,7 @@ from gnn.nodes.queue import ELIGIBLE, EXCLUSIONS, alert_level
 from gnn.support.arrays import Array, with_spare_rows
 
 _UNSURE = -1  # of what the database holds
+_OUTDATED = 1.1  # times as many events. New reasons at each one would slow a busy threat's answers
 
 
 class EntityChange(TypedDict, total=False):
@@ -34,6 +35,10 @@ class LiveQueue:
         self._levels = alert_level(thresholds, eligible, budget)
         stored = np.zeros(len(entities)) if entities.is_flagged is None else entities.is_flagged
         self._flagged = with_spare_rows(stored.astype(np.int8), spare)
+        self._events_at_reasons = np.zeros(len(self._flagged))
+        for scorer in scorers:
+            rows = np.flatnonzero(scorer.is_scored[: len(stored)] & (stored > 0))
+            self._events_at_reasons[rows] = scorer.model.events(scorer.features(rows).table)
 
     def forget(self, rows: Array) -> None:
         """Have these entities' flags written with their next event, changed or not."""
@@ -58,12 +63,15 @@ class LiveQueue:
         is_undecided, exclusion = scorer.label[rows] == UNKNOWN, scorer.exclusion[rows]
         is_alarming = is_undecided & (exclusion == ELIGIBLE) & (score >= level)
         has_crossed = is_scored & (is_alarming != self._flagged[rows])
-        if has_crossed.any():
-            self._flagged[rows[has_crossed]] = is_alarming[has_crossed]
-            entered = np.flatnonzero(has_crossed & is_alarming)
-            found = scorer.evidence.reasons(rows[entered], features.take(entered))
-            reasons = dict(zip(entered.tolist(), found, strict=True))
-            for place in np.flatnonzero(has_crossed).tolist():
+        events = model.events(features.table)
+        is_outdated = is_alarming & (events > _OUTDATED * self._events_at_reasons[rows])
+        if (is_due := has_crossed | (is_scored & is_outdated)).any():
+            self._flagged[rows[is_due]] = is_alarming[is_due]
+            self._events_at_reasons[rows[is_due]] = events[is_due]
+            explained = np.flatnonzero(is_due & is_alarming)
+            found = scorer.evidence.reasons(rows[explained], features.take(explained))
+            reasons = dict(zip(explained.tolist(), found, strict=True))
+            for place in np.flatnonzero(is_due).tolist():
                 changes[place]["reasons"] = reasons.get(place)
         if model.receivers or model.coverage:
             is_missed = is_undecided & (score >= min(level, model.blend.threshold))

@@ -7,11 +7,12 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from gnn.graph import THREAT, Categorical, Columns
+from gnn.graph import KIND, THREAT, Categorical, Columns
 from gnn.learning.devices import CPU
 from gnn.nodes.explain.statements import Statements
 from gnn.nodes.explain.surroundings import ITSELF, Surroundings
 from gnn.nodes.inputs import EntityInputs
+from gnn.nodes.review import most_telling
 from tests.graphs import community_graph, mule_graph
 from tests.tasks import nodes
 
@@ -74,7 +75,7 @@ class Truth:
             for onward, noun in (("out", "recipient"), ("in", "sender")):
                 theirs = links.partner.map(self.links[onward].who.value_counts())
                 paths = self._filled(theirs.groupby(links.who).sum())
-                found[f"{dealt} partners that have # {noun}s? in all"] = paths
+                found[f"{dealt} partners whose {noun}s add up to #"] = paths
             going, length = self.label.index, 0
             for _ in range(12):
                 going = links.who[links.partner.isin(going)]
@@ -125,10 +126,11 @@ class Truth:
             r"(.*) (?:(\d+) known threats, such as|the known threat) (\S+)", reason
         ):
             return self._check_tie(key, *tie.groups())
-        if about := re.fullmatch(r"(.*?) (e\d+), which (.*)", reason):
+        if about := re.fullmatch(r"(.*?) (the known threat )?(e\d+), which (.*)", reason):
             links = self.links[way_of(about[1])]
-            assert about[2] in set(links.partner[links.who == key])
-            key, reason, benign = about[2], about[3], links.partner[links.who.isin(benign)]
+            assert about[3] in set(links.partner[links.who == key])
+            assert bool(about[2]) == (self.label[about[3]] == THREAT)
+            key, reason, benign = about[3], about[4], links.partner[links.who.isin(benign)]
         ((values, shown),) = [
             (values, found.groups())
             for sentence, values in self.sentences.items()
@@ -220,12 +222,32 @@ def test_published_reasons_are_true_and_point_to_what_sets_threats_apart():
 def test_a_shared_identifier_is_named_with_its_known_threats():
     graph = community_graph(150, 400)
     devices = np.where(np.isin(np.arange(150), [0, 4, 8, 12, 13]), 1, 0)
-    identifiers = Columns({}, {"device": Categorical(devices, ("", "285475"))})
+    devices[1:4] = 2
+    identifiers = Columns({}, {"device": Categorical(devices, ("", "285475", "7"))})
     names = Categorical((graph.entities.label == THREAT).astype(int), ("benign", "fraud"))
     statements, encoding = statements_of(
         graph.with_entities(identifiers=identifiers, label_name=names)
     )
     expected = "shares device 285475 with 3 known threats, such as e0000 (fraud)"
     assert statements.of_known_threats(4).text == expected
-    fact = statements.of_feature(4, ITSELF, encoding.column["others who share its device"], 1)
-    assert fact.text == "shares device 285475 with 4 others, such as e0000"
+    sharing = encoding.column["others who share its device"]
+    assert statements.of_feature(4, ITSELF, sharing, 1).text == expected
+    fact = statements.of_feature(1, ITSELF, sharing, 1)
+    assert fact.text == "shares device 7 with 2 others, such as e0002"
+
+
+def test_shops_are_neither_the_payers_peers_nor_theirs_to_review():
+    graph = community_graph(150, 900)
+    graph = graph.with_events(
+        source=graph.events.source % 50, target=50 + graph.events.target % 100
+    )
+    kinds = Columns({}, {KIND: Categorical((np.arange(150) >= 50).astype(int), ("User", "Shop"))})
+    graph = graph.with_entities(columns=kinds, label=np.where(np.arange(150) < 5, THREAT, -1))
+    statements, encoding = statements_of(graph)
+    totals = np.bincount(graph.events.source, graph.events.columns.numbers["amount"])
+    fact = statements.of_feature(
+        totals.argmax(), ITSELF, encoding.column["out: total column amount"], 1
+    )
+    assert fact.typical == pytest.approx(np.median(totals[5:]))
+    inputs = EntityInputs.fit(graph, CPU)
+    assert set(most_telling(inputs, np.full(150, 0.5), np.arange(150), 0)) == set(range(5, 50))

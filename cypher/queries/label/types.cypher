@@ -1,0 +1,1 @@
+MATCH (type:ThreatType {dataset: $dataset}) RETURN type.name AS name ORDER BY name
