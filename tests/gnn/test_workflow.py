@@ -38,6 +38,26 @@ def predicted_links(client, name):
     )
 
 
+def test_five_threats_lead_to_verdicts_on_the_entities_to_review(load, cli, client, name, file):
+    load(EVENTS, nodes="id,label\n" + "".join(f"e{4 * n:04},fraud\n" for n in range(5)))
+    printed = cli("train", "nodes", "--dataset", name).out
+    assert re.search(r"Graphwarden +0\.\d+ .*\n +90% interval +\.\d+-[.\d]+ ", printed)
+    (run,) = cli("runs", "--dataset", name, "--json").json
+    assert run["heldOutInterval"][0] < run["heldOut"] < run["heldOutInterval"][1]
+
+    def to_review():
+        return cli("report", "to_review", "--dataset", name, "--limit", "4", "--format", "csv").out
+
+    header, *rows = to_review().splitlines()
+    judged = [
+        row.removesuffix('""') + word for row, word in zip(rows, ("Mule", "mule "), strict=False)
+    ]
+    assert cli("label", file("\n".join([header, *judged])), "--dataset", name).code == 0
+    assert to_review().splitlines()[1:3] == rows[2:]
+    assert cli("label", "e0000", "MULE", "--dataset", name).code == 0
+    assert set(graphs.labels(client, name).values()) == {None, "fraud", "Mule"}
+
+
 def test_train_nodes_publishes_what_its_stored_model_scores(train, cli, client, name):
     result = train("nodes").json
     found = graphs.entities(client, name)

@@ -1,6 +1,7 @@
 """Browser, Bloom, the HTML page and verdicts."""
 
 import json
+import re
 from zipfile import ZipFile
 
 import pytest
@@ -64,6 +65,7 @@ def test_the_page_works_offline_and_names_stay_text(bank, cli, chromium, tmp_pat
     ):
         assert chart in captions
     page.locator(f"#graph circle[fill='{palette.FLAGGED}']").first.dispatch_event("pointerdown")
+    assert page.locator("td", has_text=re.compile(r"^0\.\d{3} to [01]\.\d{3}$")).count() > 8
     assert "usually" in page.locator("#details").text_content()
     assert page.locator("#graph line[stroke-dasharray='5']").count()
     assert (page.title(), page.errors, len(page.requests)) == (f"Graphwarden: {bank}", [], 1)
