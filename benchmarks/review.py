@@ -57,7 +57,7 @@ if __name__ == "__main__":
     fully_known = [title for title in CASES if title != "eth-phishing"]
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--only", nargs="+", choices=fully_known, default=fully_known)
-    parser.add_argument("--draws", type=int, default=5)
+    parser.add_argument("--draws", type=int, default=3)
     arguments = parser.parse_args()
     with workbench() as bench:
         for title in arguments.only:

@@ -27,6 +27,7 @@ def most_telling(inputs: EntityInputs, score: Array, queue: Array, seed: int) ->
     if not len(undecided):
         return undecided
     doubt = np.maximum(score * (1 - score), _LEAST_DOUBT)[undecided]
+    doubt += tuning.EVEN_DOUBT * doubt.mean()
     doubt[~np.isin(undecided, queue)] *= tuning.KEPT_OUT_DOUBT
     # Gumbel's trick draws the candidates by their doubt, without replacement.
     drawn = np.argsort(-np.log(doubt) - random.gumbel(size=len(doubt)))[: tuning.REVIEW_CANDIDATES]

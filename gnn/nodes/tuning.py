@@ -99,6 +99,7 @@ LEAST_COVERAGE_ODDS = 0.5
 # Verdicts that teach most.
 REVIEWED = 200  # entities get a rank
 REVIEW_CANDIDATES = 5_000
+EVEN_DOUBT = 0.25  # of the mean, given to all, so that the labels hold the plainly benign too
 KEPT_OUT_DOUBT = 0.1  # what counts of the doubt about an entity that cannot be flagged
 REVIEW_LANDMARKS = 1_000  # labelled entities, from which candidates should differ
 
