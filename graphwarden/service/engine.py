@@ -3,7 +3,7 @@
 import logging
 import time
 from collections.abc import Callable
-from concurrent.futures import Future
+from concurrent.futures import Future, wait
 from contextlib import suppress
 from dataclasses import dataclass, replace
 from functools import partial
@@ -82,6 +82,8 @@ class Engine:
     def stop(self) -> None:
         self._jobs.put(None)
         self._thread.join()
+        if self._reading:  # the driver must not be closed under a read that is about to end
+            wait([self._reading[0]], timeout=_LAST_READ_SECONDS)
 
     def _work(self) -> None:
         next_poll, stopping = 0.0, False

@@ -19,7 +19,10 @@ CASES = {
     "one class": (TRANSFERS.assign(label="fraud"), ACCOUNTS.assign(label="fraud")),
     "one timestamp and constants": (TRANSFERS.assign(time=7, amount=1), ACCOUNTS.assign(age=1)),
     "a star": (TRANSFERS.assign(source=range(1500), target="hub"), None),
-    "extremes": (TRANSFERS.assign(amount=EXTREMES), ACCOUNTS.assign(age=EXTREMES[:300])),
+    "extremes": (  # with a column to learn from, as the amounts no longer are one
+        TRANSFERS.assign(amount=EXTREMES),
+        ACCOUNTS.assign(age=EXTREMES[:300], tier=np.arange(300) % 4),
+    ),
     "hostile names": (
         TRANSFERS.rename(columns={"amount": graphs.MARKUP, "channel": "$dataset}) //"}),
         ACCOUNTS.replace("fraud", graphs.MARKUP),
