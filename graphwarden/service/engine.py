@@ -29,6 +29,7 @@ log = logging.getLogger("graphwarden")
 MOST_EVENTS = 10_000  # in a request, and about in a transaction
 PATIENCE_SECONDS = 60  # for the database to answer
 _POLL_SECONDS, _LONGEST_PAUSE_SECONDS, _ATTACHED_SECONDS = 1.0, 10, 300
+_LAST_READ_SECONDS = 3
 _REFRESH_AT = 0.5  # of the room
 _FAILURES = (DriverError, Neo4jError, GraphwardenError, OSError)
 
