@@ -76,6 +76,7 @@ class Dataset:
     # How an attached graph's labels read. Loading stores labels in their final form instead.
     label_values: dict[str, str] = field(default_factory=dict)
     threat_label: str | None = None
+    marks_threats: bool = True  # with `:Threat`, unless the user's own nodes have that label
     labelled_kinds: list[str] = field(default_factory=list)  # which take none from their events
     events_have_labels: bool = False
     transaction_kinds: list[str] = field(default_factory=list)  # nodes that stand for events
@@ -180,6 +181,7 @@ def find(client: Client, name: str) -> Dataset | None:
     for key in _AS_FLAGS:
         values[key] = parse_roles(values.get(key, []))
     values.setdefault("may_have_float_ids", bool(stored["revision"]))
+    values.setdefault("marks_threats", False)  # until a migration or the next attach decides
     dataset = Dataset(**values)
     if "roles" not in stored:
         on_nodes = dataset.entity_columns if dataset.transaction_kinds else []
@@ -191,9 +193,13 @@ def find(client: Client, name: str) -> Dataset | None:
 def require(client: Client, name: str) -> Dataset:
     if dataset := find(client, name):
         return dataset
-    names = ", ".join(repr(row["name"]) for row in client.read(query("dataset/list")))
-    remedy = f"The datasets here are {names}." if names else "Create it with `graphwarden load`."
+    known = ", ".join(map(repr, names(client)))
+    remedy = f"The datasets here are {known}." if known else "Create it with `graphwarden load`."
     raise InputError(f"There is no dataset named {name!r}. {remedy}")
+
+
+def names(client: Client) -> list[str]:
+    return [row["name"] for row in client.read(query("dataset/names"))]
 
 
 def no_entity(dataset: Dataset, key: str) -> InputError:

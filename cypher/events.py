@@ -1,6 +1,5 @@
 """Finding a dataset's events by the id that its users know them by, and telling its present."""
 
-import time
 from typing import Any
 
 from cypher.client import Client, Row
@@ -8,8 +7,6 @@ from cypher.dataset import Dataset
 from cypher.errors import InputError
 from cypher.moments import time_as_number
 from cypher.text import query, quote
-
-_CLOCK_SLACK_SECONDS = 86_400
 
 
 def id_cypher(dataset: Dataset) -> str:
@@ -53,16 +50,19 @@ def present(client: Client, dataset: Dataset) -> float | None:
 
     A label that comes without a time is dated so: every later event sees it, and no stored one.
     """
-    if not (dataset.time_kind and dataset.time_property and dataset.event_types):
-        return None
-    value = _time_cypher(dataset)
-    text = query(
-        "events/present", dataset.prefix, types=dataset.event_types, columns={"time": value}
-    )
-    horizon = 1e3 * (time.time() + _CLOCK_SLACK_SECONDS) if dataset.is_dated else float("inf")
-    scope = {"dataset": dataset.name, "kinds": dataset.transaction_kinds, "horizon": horizon}
-    latest: float | None = client.read(text, **scope)[0]["time"]
+    latest: float | None = client.read(present_cypher(dataset), **present_scope(dataset))[0]["time"]
     return latest
+
+
+def present_cypher(dataset: Dataset) -> str:
+    if not (dataset.time_kind and dataset.time_property and dataset.event_types):
+        return "RETURN null AS time"
+    columns = {"time": _time_cypher(dataset)}
+    return query("events/present", dataset.prefix, types=dataset.event_types, columns=columns)
+
+
+def present_scope(dataset: Dataset) -> dict[str, Any]:
+    return {"dataset": dataset.name, "kinds": dataset.transaction_kinds, "dated": dataset.is_dated}
 
 
 def _time_cypher(dataset: Dataset) -> str:

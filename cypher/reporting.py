@@ -7,7 +7,7 @@ from pathlib import Path
 
 from cypher.dataset import ENTITY_PROPERTIES, EVENT_PROPERTIES
 from cypher.errors import InputError
-from cypher.text import inlined, quote, statements
+from cypher.text import inlined, quote, returned_names, statements
 
 FOLDER = Path(__file__).parent / "reports"
 USUAL_LIMIT = 25
@@ -18,7 +18,8 @@ _OUR_NAME = re.compile(
     r"|((?:(?<=:Entity)|(?<=:Flagged)) \{)(dataset)"
     r"|((?<=\$dataset), )(entityId)"
 )
-_EXAMPLE = re.compile(r"^// :param .*\n", re.MULTILINE)
+_HEADER = re.compile(r"^// (:param|Needs:|If empty:) (.*)\n", re.MULTILINE)
+PLACEHOLDER = "PASTE AN ID HERE"
 
 
 @dataclass(frozen=True)
@@ -34,6 +35,20 @@ class Report:
     def needs_entity(self) -> bool:
         return "$entityId" in self.script
 
+    @property
+    def columns(self) -> list[str]:
+        return returned_names(self.statement())
+
+    def why_empty(self, dataset: str) -> dict[str, object]:
+        """Return the parameters of `reports/why_empty`, but for the entity."""
+        header = dict(_HEADER.findall(self.script))
+        return {
+            "dataset": dataset,
+            "placeholder": PLACEHOLDER,
+            "tasks": header.get("Needs:", "").split(),
+            "otherwise": header.get("If empty:", "No rows."),
+        }
+
     def text(self, prefix: str = "") -> str:
         def renamed(found: re.Match[str]) -> str:
             before, name = filter(None, found.groups())
@@ -46,7 +61,7 @@ class Report:
 
     def filled(self, prefix: str, parameters: Mapping[str, object]) -> str:
         """Return it with these parameters written in, to paste or to click."""
-        text = _EXAMPLE.sub("", self.text(prefix)).rstrip(";\n")
+        text = _HEADER.sub("", self.text(prefix)).rstrip(";\n")
         return inlined(text, {"limit": USUAL_LIMIT, **parameters})
 
 

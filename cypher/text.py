@@ -35,9 +35,29 @@ def statements(script: str) -> list[str]:
     return [statement.strip() for statement in found if statement.strip()]
 
 
+def returned_names(statement: str) -> list[str]:
+    """Return the columns of a statement's last RETURN, which must stand at the start of a line."""
+    items, depth = [""], 0
+    for token in _TOKEN.findall(statement.rpartition("\nRETURN ")[2]):
+        depth += (token in "([{") - (token in ")]}")
+        if token == "," and not depth:
+            items.append("")
+        elif not depth:
+            items[-1] += token
+    last = next((place for place, item in enumerate(items) if "ORDER BY" in item), len(items))
+    return [item.partition("ORDER BY")[0].split()[-1] for item in items[: last + 1]]
+
+
+class Cypher(str):
+    """A parameter's value that `inlined` writes as it is: Cypher of ours, and no text."""
+
+
 def inlined(text: str, parameters: Mapping[str, object]) -> str:
     """Write parameters in as literals, for a query that users paste into Browser or Bloom."""
-    literals = {f"${key}": json.dumps(own, ensure_ascii=False) for key, own in parameters.items()}
+    literals = {
+        f"${key}": own if isinstance(own, Cypher) else json.dumps(own, ensure_ascii=False)
+        for key, own in parameters.items()
+    }
     return _TOKEN.sub(lambda token: literals.get(token[0], token[0]), text)
 
 

@@ -219,8 +219,10 @@ class Graphwarden:
         return _frame(self._database.report(name, dataset, _text(id), limit))
 
     @checked
-    def html(self, path: str | os.PathLike[str], dataset: str) -> Result:
-        return verbs.html(self._database, dataset, Path(path))
+    def html(
+        self, path: str | os.PathLike[str], dataset: str, *, limit: int = reporting.USUAL_LIMIT
+    ) -> Result:
+        return verbs.html(self._database, dataset, Path(path), limit)
 
     @checked
     def export(self, folder: str | os.PathLike[str], dataset: str) -> Result:

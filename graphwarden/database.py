@@ -144,6 +144,12 @@ class Database:
         parameters = {"dataset": dataset, "entityId": entity, "limit": limit}
         return self.client.read(report.statement(own.prefix), **parameters)
 
+    def why_empty(self, name: str, dataset: str) -> str:
+        """Say why this report has no rows."""
+        text = query("reports/why_empty", datasets.require(self.client, dataset).prefix)
+        parameters = reporting.require(name).why_empty(dataset)
+        return str(self.client.read(text, entityId="", **parameters)[0]["why"])
+
     def landing(self, name: str | None) -> dict[str, Any]:
         """Like `login`, with Browser ready for this dataset, or for the one last trained."""
         from graphwarden.analysts import browser
@@ -153,12 +159,20 @@ class Database:
             return result
         dataset = datasets.require(self.client, latest[0]["name"] if name is None else name)
         if self.embedded:
+            self.require_schema()
             (names,) = self.client.read(query("attach/names"))
             browser.furnish(self.embedded.pages, dataset, names["labels"])
-        return result | {
-            "dataset": dataset.name,
-            "browserUrl": browser.address(result["browserUrl"], dataset),
-        }
+        address = browser.address(result["browserUrl"], dataset, is_furnished=bool(self.embedded))
+        return result | {"dataset": dataset.name, "browserUrl": address}
+
+    def only_dataset(self) -> str:
+        """Return the dataset that a command means when it names none."""
+        names = datasets.names(self.client)
+        if len(names) == 1:
+            log.info("Using dataset %r", names[0])
+            return names[0]
+        known = f"There are {', '.join(map(repr, names))}." if names else "There is none yet."
+        raise InputError(f"Name the dataset with --dataset NAME. {known}")
 
     def query(self, cypher: str, parameters: dict[str, Any], *, write: bool = False) -> list[Row]:
         if self.embedded and write:  # so that users' own graphs start from the finished schema

@@ -229,7 +229,7 @@ def incident(
     until: str | None = None,
 ) -> Result:
     """Set an incident's status. No run changes that, so this needs no lock."""
-    require_choice("--status", status, STATUSES)
+    require_choice("--status", status := status.lower(), STATUSES)
     if (all_hosts or until is not None) and status != "dismissed":
         raise InputError("--all-hosts and --until go with --status dismissed.")
     client = database.client
@@ -262,13 +262,18 @@ def drop(
     else:
         confirm(f"Delete dataset {dataset!r}, with its runs and predictions?")
     with writing(database, dataset, recover=(before, import_id) != (None, None)) as pipeline:
-        return pipeline.drop(before, import_id)
+        result = pipeline.drop(before, import_id)
+    if database.embedded and (before, import_id) == (None, None):
+        from graphwarden.analysts import browser
+
+        browser.forget(database.embedded.pages, dataset)
+    return result
 
 
-def html(database: Database, dataset: str, path: Path) -> Result:
+def html(database: Database, dataset: str, path: Path, limit: int) -> Result:
     from graphwarden.analysts.page import write_page
 
-    return write_page(database, dataset, path)
+    return write_page(database, dataset, path, limit)
 
 
 def export(database: Database, dataset: str, folder: Path) -> Result:

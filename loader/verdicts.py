@@ -6,13 +6,12 @@ from collections import Counter
 from collections.abc import Iterator
 from typing import Any, NamedTuple
 
-from cypher import entity_names, events, guest
+from cypher import entity_names, events, guest, verdict_steps
 from cypher.client import Client, Row
-from cypher.dataset import LABEL_TIME, Dataset, no_entity
+from cypher.dataset import Dataset, no_entity
 from cypher.errors import GraphwardenError, InputError
 from cypher.ids import new_id
 from cypher.labels import BENIGN, UNKNOWN, sounds_hostile, words_for_reports
-from cypher.moments import time_as_number
 from cypher.paging import pages
 from cypher.text import query
 from loader.identity.updates import settle_entities
@@ -57,8 +56,12 @@ def record(client: Client, dataset: Dataset, verdicts: list[Verdict], by: str) -
             raise InputError(f"{verdict.place}{key!r} has another verdict above. Keep one.")
 
     present = events.present(client, dataset) if are_events or dataset.transaction_kinds else None
-    _write_on_nodes(client, dataset, [row for row in rows.values() if "id" not in row], present)
-    _write_on_relationships(client, dataset, [row for row in rows.values() if "id" in row], present)
+    _write_on_nodes(
+        client, dataset, [row for row in rows.values() if "elementId" not in row], present
+    )
+    _write_on_relationships(
+        client, dataset, [row for row in rows.values() if "elementId" in row], present
+    )
     counts = dict(Counter(row["verdict"] for row in rows.values()))
     subject_kind = "events" if are_events else "entities"
     return {"dataset": dataset.name, "recorded": len(rows), "verdicts": counts, "on": subject_kind}
@@ -67,16 +70,10 @@ def record(client: Client, dataset: Dataset, verdicts: list[Verdict], by: str) -
 def _write_on_relationships(
     client: Client, dataset: Dataset, rows: list[Row], present: float | None
 ) -> None:
-    """Store verdicts on the events with these internal ids, and relabel their sources."""
+    """Store verdicts on the events with these elementIds, and relabel their sources."""
     writer = guest.writer(client, attached=dataset.attached)
-    delay = dataset.label_delay and dataset.label_delay * (1e3 if dataset.is_dated else 1)
-    scope = {"dataset": dataset.name, "present": present, "dated": dataset.is_dated, "delay": delay}
-    times = {
-        name: time_as_number(dataset, f"e.{name}", dataset.time_kind or "number", any_type=True)
-        for name in ("time", LABEL_TIME)
-    }
-    names = ["label/revise", "label/attached_events" if dataset.attached else "label/events"]
-    texts = [query(name, dataset.prefix, columns=times) for name in names]
+    scope = verdict_steps.parameters(dataset) | {"present": present}
+    texts = verdict_steps.on_relationships(dataset)
     for page in pages(rows, writer.batch_size(client.batch_size())):
         parameters = scope | words_for_reports() | {"verdicts": page}
         writer.write_together([(text, parameters) for text in texts])
@@ -88,15 +85,11 @@ def _write_on_nodes(
     client: Client, dataset: Dataset, rows: list[Row], present: float | None
 ) -> None:
     writer = guest.writer(client, attached=dataset.attached)
-    steps = ["label/loaded", "load/classify"]
-    if dataset.attached:
-        steps = ["label/date_transactions", "label/attached"]
     for page in pages(rows, writer.batch_size(client.batch_size())):
         keys = [row["key"] for row in page]
-        scope = {"dataset": dataset.name, "verdicts": page, "keys": keys, "present": present}
-        scope["transactionKinds"] = dataset.transaction_kinds
-        names = ["label/revise", "label/record", "label/settle_incidents", *steps]
-        batch = [(query(name, dataset.prefix), scope) for name in names]
+        scope = verdict_steps.parameters(dataset)
+        scope |= {"verdicts": page, "keys": keys, "present": present}
+        batch = [(text, scope) for text in verdict_steps.on_nodes(dataset)]
         if dataset.attached:
             judged = client.read(query("label/find", dataset.prefix), **scope)
             batch.insert(0, guest.lock_ends([node["id"] for node in judged]))
@@ -109,7 +102,7 @@ def _write_on_nodes(
 
 
 def _events(client: Client, dataset: Dataset, verdicts: list[Verdict]) -> Iterator[Row]:
-    """Yield each event's `key`: a transaction node's entityId, or else beside its internal `id`."""
+    """Yield each event's `key`: a transaction node's entityId, or else beside its `elementId`."""
     spellings = [(own.key, own.key.strip(), own.key.removeprefix("'")) for own in verdicts]
     found = events.find(client, dataset, list({key for own in spellings for key in own}))
     for verdict, own in zip(verdicts, spellings, strict=True):
@@ -122,7 +115,11 @@ def _events(client: Client, dataset: Dataset, verdicts: list[Verdict]) -> Iterat
             more = f" In all, {missing:,} ids are unknown." * (missing > 1)
             raise InputError(f"{verdict.place}{error}{more} Nothing was recorded.") from None
         is_node = event["entityId"] is not None
-        yield {"key": event["entityId"]} if is_node else {"key": event["key"], "id": event["id"]}
+        yield (
+            {"key": event["entityId"]}
+            if is_node
+            else {"key": event["key"], "elementId": event["elementId"]}
+        )
 
 
 def _require_possible_time(dataset: Dataset, known: float | None, happened: float | None) -> None:

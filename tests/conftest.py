@@ -217,17 +217,18 @@ def bank(gw):
 @pytest.fixture
 def chromium():
     """A page, whose `requests` lists every address that it asked for."""
-    from playwright.sync_api import sync_playwright
+    from playwright.sync_api import expect, sync_playwright
 
     if not (program := shutil.which("chromium") or shutil.which("google-chrome")):
         pytest.skip("Chromium is not installed")
     with sync_playwright() as playwright:
-        page = playwright.chromium.launch(executable_path=program).new_page()
+        page = playwright.chromium.launch(executable_path=program).new_context().new_page()
         page.requests, page.errors = [], []
         page.on("response", lambda response: page.requests.append(response.url))
         page.on("requestfailed", lambda r: r.failure == "csp" or page.requests.append(r.url))
         page.on("pageerror", lambda error: page.errors.append(error))
-        page.set_default_timeout(60_000)
+        page.context.set_default_timeout(60_000)
+        expect.set_options(timeout=60_000)
         yield page
 
 

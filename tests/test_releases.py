@@ -21,6 +21,9 @@ COUNTS = """RETURN COUNT { (:Entity) } AS entities, COUNT { (:Verdict)-[:JUDGES]
     COUNT { ()-[:COMMUNICATES_WITH|TRANSFERS_TO|PAID]->() } AS events,
     COUNT { (i:Incident) WHERE i.status <> 'new' } AS `closed incidents`,
     COUNT { (r:Run) WHERE r.model IS NOT NULL } AS models"""
+UNMIGRATED = """MATCH (n:Incident|Entity)
+    WHERE (n:Incident AND n.title IS NULL) OR n:Threat <> EXISTS { (n)-[:CLASSIFIED_AS]->() }
+    RETURN n"""
 EVENT_SCORES = """MATCH (:Entity {dataset: $name})-[e:TRANSFERS_TO]->()
     RETURN e.threatScore AS score ORDER BY elementId(e)"""
 SOME_EVENTS = """MATCH (s:Entity {dataset: $name})-[e:TRANSFERS_TO]->(t)
@@ -54,6 +57,9 @@ def test_a_released_store_opens_whole_and_every_command_works_on_it(restored, re
     gw, counts = restored, json.loads((releases / f"{RELEASE}.json").read_text())
     assert gw.status()["pendingMigrations"] == []
     assert gw.query(COUNTS).to_dict("records") == [counts]
+    assert gw.query(UNMIGRATED).empty and len(gw.query("MATCH (e:Threat) RETURN e LIMIT 1"))
+    for run in gw.runs().runId:
+        assert main(["runs", run]) == 0
     for name in DATASETS:
         check_predictions_stay(gw, name)
         check_explanation_and_service(gw, name)

@@ -1,4 +1,6 @@
 // The sources with the most events that `train events` or the service takes for threats.
+// Needs: events
+// If empty: No event is flagged.
 // :param {dataset: 'demo', limit: 25}
 MATCH (e:Entity {dataset: $dataset}) WHERE e.flaggedEvents IS NOT NULL
 WITH e ORDER BY e.dataset DESC, e.flaggedEvents DESC LIMIT $limit

@@ -1,9 +1,11 @@
-// Draws the leading incidents that are still to do, each with up to ten of its entities.
+// Draws each incident that is still to do, in the order of `incidents`, with up to six of its entities.
+// Needs: anomalies
+// If empty: No incident is still to do.
 // :param {dataset: 'demo', limit: 25}
-MATCH (i:Incident {dataset: $dataset}) WHERE NOT toLower(i.status) IN ['closed', 'dismissed']
-WITH i ORDER BY i.scope DESC, i.score DESC LIMIT $limit
-CALL (i) {
+MATCH (i:Incident {dataset: $dataset})
+WHERE NOT toLower(trim(coalesce(toString(i.status), 'open'))) IN ['closed', 'dismissed']
+WITH i ORDER BY i.scope DESC, i.score DESC, i.incidentId LIMIT $limit
+RETURN i.incidentId AS incidentId, i.reasons AS reasons, COLLECT {
   MATCH path = (i)-[:INVOLVES]->(e)
-  RETURN path ORDER BY e.entityId <> i.entityId LIMIT 10
-}
-RETURN path;
+  RETURN path ORDER BY e.entityId <> i.entityId, coalesce(e.threatScore, 0) DESC, e.entityId LIMIT 6
+} AS paths;

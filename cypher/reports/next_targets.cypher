@@ -1,8 +1,10 @@
 // The likely next targets, by the attacks that the 1,000 most urgent forecast links promise.
+// Needs: links
+// If empty: No forecast link is likely to be an attack.
 // :param {dataset: 'demo', limit: 25}
 MATCH (run:Run {dataset: $dataset, task: 'links', status: 'published'})
 CALL (run) {
-  MATCH (source)-[link:PREDICTED_LINK {runId: run.runId}]->(target) WHERE link.urgency IS NOT NULL
+  MATCH (source)-[link:PREDICTED_LINK {runId: run.runId}]->(target) WHERE link.urgency > 0
   RETURN source, link, target ORDER BY link.runId DESC, link.urgency DESC LIMIT 1000
 }
 WITH target, sum(link.urgency) AS expected, collect(source.entityId) AS sources,

@@ -1,33 +1,41 @@
-// Draws the leading threats and incidents, their main partners and their likeliest next link.
+// Draws the three leading incidents and, beside them, the likeliest undecided threats.
+// Needs: nodes anomalies events
+// If empty: Nothing needs attention: no incident is open, and nothing undecided is flagged.
 // :param {dataset: 'demo'}
 MATCH (d:Dataset {name: $dataset})
-CALL () {
-  MATCH (e:Flagged {dataset: $dataset}) WHERE e.threatScore IS NOT NULL
-  RETURN e ORDER BY e.dataset DESC, e.threatScore DESC LIMIT 6
-  UNION
-  MATCH (i:Incident {dataset: $dataset}) WHERE NOT toLower(i.status) IN ['closed', 'dismissed']
-  MATCH (e:Entity {dataset: $dataset, entityId: i.entityId})
-  RETURN e ORDER BY i.score DESC LIMIT 6
-  UNION
-  // With no findings, any entities.
-  WITH EXISTS { (:Flagged {dataset: $dataset}) } OR EXISTS { (:Incident {dataset: $dataset}) } AS found
-  WHERE NOT found
-  MATCH (e:Entity {dataset: $dataset}) RETURN e LIMIT 6
+WITH d, COLLECT {
+  MATCH (i:Incident {dataset: $dataset})
+  WHERE NOT toLower(trim(coalesce(toString(i.status), 'open'))) IN ['closed', 'dismissed']
+  WITH i ORDER BY i.scope DESC, i.score DESC, i.incidentId LIMIT 3
+  MATCH path = (i)-[:INVOLVES]->(e) WHERE e.entityId = i.entityId
+  RETURN {entity: e, why: i.reasons[0], paths: [path]}
+} AS incidents
+CALL (d, incidents) {
+  UNWIND incidents AS finding
+  RETURN finding
+  UNION ALL
+  MATCH (e:Flagged {dataset: $dataset})
+  WHERE e.threatScore IS NOT NULL AND NOT e IN [finding IN incidents | finding.entity]
+    AND toLower(toString(coalesce(e.verdict, CASE WHEN e.importId IS NOT NULL THEN e.label END, 'unknown')))
+      IN coalesce(d.unknownLabels, ['unknown'])
+  WITH e ORDER BY e.dataset DESC, e.threatScore DESC LIMIT 3
+  RETURN {entity: e, why: e.reasons[0], paths: COLLECT {
+    // Where there is room, its most suspect partner among those of its first events.
+    MATCH path = (e)-[event]-(other:Entity)
+    WHERE size(incidents) < 2 AND type(event) IN d.eventTypes AND other <> e
+    WITH path, other LIMIT 2000
+    RETURN path ORDER BY coalesce(other.threatScore, 0) DESC, other.entityId LIMIT 1
+  }} AS finding
+  UNION ALL
+  // Where only events are flagged, the costliest of those.
+  WITH * WHERE size(incidents) = 0 AND NOT EXISTS { (:Flagged {dataset: $dataset}) }
+  MATCH (e:Entity {dataset: $dataset}) WHERE e.flaggedEvents IS NOT NULL
+  MATCH path = (e)-[event]->()
+  WHERE type(event) IN d.eventTypes AND event.reasons IS NOT NULL
+    AND coalesce(event.eventVerdict, 'unknown') = 'unknown'
+    AND coalesce(toStringOrNull(event[coalesce(d.labelProperty, '')]), 'unknown')
+      IN coalesce(d.unknownLabels, ['unknown']) + [coalesce(event.provisionalLabel, '')]
+  WITH e, event, path ORDER BY coalesce(event.expectedLoss, event.threatScore) DESC LIMIT 3
+  RETURN {entity: e, why: event.reasons[0], paths: [path]} AS finding
 }
-WITH d, e LIMIT 6
-CALL (d, e) {
-  // A hub shows a few of its first events' partners: suspects first, and one event for each.
-  MATCH path = (e)-[event]-(other:Entity) WHERE type(event) IN d.eventTypes
-  WITH path, other LIMIT 2000
-  WITH other, collect(path)[0] AS path, count(*) AS events
-  ORDER BY coalesce(other.threatScore, 0) DESC, events DESC, other.entityId LIMIT 4
-  RETURN collect(path) AS events
-}
-CALL (e) {
-  MATCH path = (e)-[link:PREDICTED_LINK]->() WHERE link.rank <= 1
-  RETURN collect(path) AS forecast
-}
-RETURN e AS entity, events, forecast, COLLECT {
-  MATCH (i:Incident {dataset: $dataset}) WHERE i.entityId = e.entityId AND NOT toLower(i.status) IN ['closed', 'dismissed']
-  MATCH path = (i)-[:INVOLVES]->(e) RETURN path LIMIT 1
-} AS incidents;
+RETURN finding.entity AS entity, finding.why AS why, finding.paths AS paths LIMIT 5;

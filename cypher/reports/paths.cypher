@@ -1,5 +1,6 @@
 // The shortest path, of up to five events, from each leading threat to the asset $entityId.
 // Events are followed in their direction, if they have one, and in their order in time.
+// If empty: No leading threat reaches this entity within five events.
 // :param {dataset: 'demo', entityId: '10.0.0.1', limit: 25}
 MATCH (d:Dataset {name: $dataset})
 MATCH (asset:Entity {dataset: $dataset, entityId: $entityId})
@@ -14,7 +15,7 @@ CALL (d) {
   UNION
   MATCH (:ThreatType {dataset: $dataset})<-[:CLASSIFIED_AS]-(e) RETURN e LIMIT 200
   UNION
-  MATCH (i:Incident {dataset: $dataset}) WHERE NOT toLower(i.status) IN ['closed', 'dismissed']
+  MATCH (i:Incident {dataset: $dataset}) WHERE NOT toLower(trim(coalesce(toString(i.status), 'open'))) IN ['closed', 'dismissed']
   MATCH (e:Entity {dataset: $dataset, entityId: i.entityId}) RETURN e LIMIT 200
 }
 WITH d, asset, collect(e) AS threats

@@ -1,4 +1,6 @@
 // Groups of linked suspects: members, shared identifiers, money moved inside, and known fraud.
+// Needs: nodes
+// If empty: No suspects are linked to each other.
 // :param {dataset: 'demo', limit: 25}
 MATCH (d:Dataset {name: $dataset})
 MATCH (e:Entity {dataset: $dataset}) WHERE e.ring <= $limit

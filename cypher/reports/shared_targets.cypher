@@ -1,4 +1,5 @@
 // The targets that several attackers of one threat type share, less those that everyone uses.
+// If empty: No two known or flagged threats of one type share a target.
 // :param {dataset: 'demo', limit: 25}
 MATCH (d:Dataset {name: $dataset})
 MATCH (e:Entity {dataset: $dataset})

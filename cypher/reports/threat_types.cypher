@@ -1,4 +1,5 @@
 // Each threat type, with its known and its flagged entities.
+// If empty: No entity is a known threat, and none is flagged.
 // :param {dataset: 'demo'}
 MATCH (d:Dataset {name: $dataset})
 MATCH (e:Entity {dataset: $dataset})

@@ -1,4 +1,5 @@
 // One entity's latest events, in both directions.
+// If empty: This entity has no events.
 // :param {dataset: 'demo', entityId: '10.1.0.10', limit: 25}
 MATCH (d:Dataset {name: $dataset})
 MATCH (e:Entity {dataset: $dataset, entityId: $entityId})-[event]-(other:Entity)

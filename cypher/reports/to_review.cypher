@@ -1,5 +1,7 @@
 // The undecided entities whose verdict would teach the model most. Judge some, and train again.
 // They are in doubt and unlike each other, so many are benign. Fill in `verdict` for `label FILE`.
+// Needs: nodes
+// If empty: No entity is left to review. Train again for more.
 // :param {dataset: 'demo', limit: 25}
 MATCH (d:Dataset {name: $dataset})
 MATCH (e:Entity {dataset: $dataset})

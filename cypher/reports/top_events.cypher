@@ -1,4 +1,6 @@
 // The flagged events that nobody has judged yet, the greatest expected loss first, with their reasons.
+// Needs: events
+// If empty: No flagged event is undecided.
 // :param {dataset: 'demo', limit: 25}
 MATCH (d:Dataset {name: $dataset})
 CALL (d) {
@@ -27,9 +29,8 @@ WITH *, toStringOrNull(event[coalesce(d.labelProperty, '')]) AS label
 WHERE toLower(coalesce(label, 'unknown')) IN coalesce(d.unknownLabels, ['unknown'])
    OR label = event.provisionalLabel
 WITH * ORDER BY coalesce(event.expectedLoss, event.threatScore) DESC, eventId LIMIT $limit
-RETURN eventId, event[coalesce(d.timeProperty, '')] AS time,
-       source.entityId AS source, target.entityId AS target,
+RETURN eventId, event.threatScore AS threatScore, event.expectedLoss AS expectedLoss,
        [role IN coalesce(d.roles, []) WHERE role STARTS WITH 'amount=' AND event[substring(role, 7)] IS NOT NULL
          | event[substring(role, 7)]][0] AS amount,
-       event.threatScore AS threatScore, event.expectedLoss AS expectedLoss,
-       event.predictedType AS predictedType, event.reasons AS reasons;
+       event.reasons AS reasons, source.entityId AS source, target.entityId AS target,
+       event[coalesce(d.timeProperty, '')] AS time, event.predictedType AS predictedType;

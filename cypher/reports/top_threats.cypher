@@ -1,5 +1,7 @@
 // The flagged entities that nobody has judged yet, the likeliest first, with their reasons.
 // Without a model of entities, those that incidents blame.
+// Needs: nodes anomalies
+// If empty: No flagged entity is undecided.
 // :param {dataset: 'demo', limit: 25}
 MATCH (d:Dataset {name: $dataset})
 CALL (d) {
@@ -13,8 +15,10 @@ CALL (d) {
   UNION ALL
   WITH d WHERE NOT EXISTS { (:Run {dataset: $dataset, task: 'nodes', status: 'published'}) }
     AND NOT EXISTS { (:Flagged {dataset: $dataset}) }
-  MATCH (i:Incident {dataset: $dataset}) WHERE NOT toLower(i.status) IN ['closed', 'dismissed']
+  MATCH (i:Incident {dataset: $dataset}) WHERE NOT toLower(trim(coalesce(toString(i.status), 'open'))) IN ['closed', 'dismissed']
   MATCH (i)-[:INVOLVES]->(e) WHERE e.entityId = i.entityId
+    AND (coalesce(e.verdict, e.label, 'unknown') = 'unknown'
+      OR NOT EXISTS { (v:Verdict)-[:JUDGES]->(e) WHERE v.at >= i.createdAt })
   WITH e, i ORDER BY i.score DESC
   WITH e, max(i.scope) AS scope, sum(i.score) AS score, collect(i.reasons) AS lists
   ORDER BY scope DESC, score DESC, e.entityId LIMIT $limit

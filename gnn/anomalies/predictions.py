@@ -178,6 +178,7 @@ class Anomalies(Predictions):
                 "scope": "internal" if is_internal else "external",
                 "score": incident.score,
                 "signals": sorted(incident.keys),
+                "title": ", ".join(sorted({key.split()[0] for key in incident.keys})),
                 "techniques": techniques(incident.findings, is_internal),
                 "reasons": incident.reasons(self.reasons),
             },

@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
+from cypher.labels import BENIGN
 from gnn.evaluation import drift
 from gnn.evaluation.drift import Drift
 from gnn.graph import Categorical, Graph
@@ -67,6 +68,7 @@ class EntityScores(Predictions):
                 "rings": self.ring[span],
                 "reviewRanks": self.review_rank[span],
                 "known": self.known[span].text() if pulled.attached else None,
+                "threats": ~self.known[span].isin(["", BENIGN]),
                 "types": self.predicted_type and self.predicted_type[span].text(),
                 "embeddings": None if self.embedding is None else self.embedding[span],
             }

@@ -11,7 +11,8 @@ from cypher.client import Client
 from cypher.errors import InputError
 from cypher.text import query
 from gds_pipelines.features import RELEASE, STEPS
-from graphwarden.analysts import bloom, browser
+from graphwarden.analysts import bloom, browser, styles
+from graphwarden.analysts.saved_queries import saved_queries
 
 
 def export(client: Client, name: str, folder: Path) -> dict[str, Any]:
@@ -20,8 +21,8 @@ def export(client: Client, name: str, folder: Path) -> dict[str, Any]:
         raise InputError(f"{folder}: is not an empty folder. Name a new one.")
     (names,) = client.read(query("attach/names"))
     files = {
-        "style.grass": browser.as_grass(browser.style(dataset, names["labels"])),
-        "guide.html": browser.guide(dataset),
+        "style.grass": styles.as_grass(styles.style(dataset, names["labels"])),
+        "guide.html": browser.guide(dataset, has_script=False),
         "bloom-perspective.json": json.dumps(bloom.perspective(dataset), indent=2),
         **{
             f"reports/{r.name}.cypher": r.text(dataset.prefix) for r in reporting.reports().values()
@@ -34,6 +35,6 @@ def export(client: Client, name: str, folder: Path) -> dict[str, Any]:
         (folder / path).write_text(text, "utf-8")
     with ZipFile(folder / "saved-queries.zip", "w") as archive:
         # In no folder, as Browser would make a copy of it for each query.
-        for title, text in browser.saved_queries(dataset).items():
+        for title, text in saved_queries(dataset).items():
             archive.writestr(f"{title}.cypher", text)
     return {"dataset": name, "folder": str(folder), "files": [*files, "saved-queries.zip"]}

@@ -2,8 +2,8 @@
 
 import sys
 from argparse import Namespace
-from collections.abc import Iterable
-from contextlib import closing
+from collections.abc import Iterable, Iterator
+from contextlib import closing, contextmanager
 from dataclasses import fields
 from functools import partial
 from typing import Any
@@ -13,7 +13,14 @@ from cypher.client import Limits
 from cypher.errors import InputError
 from gnn.options import TrainOptions
 from graphwarden import verbs
-from graphwarden.cli import data_summaries, explanations, summaries, task_summaries, torchrun
+from graphwarden.cli import (
+    briefing,
+    data_summaries,
+    explanations,
+    summaries,
+    task_summaries,
+    torchrun,
+)
 from graphwarden.cli.terminal import as_csv, table
 from graphwarden.connection import named_server
 from graphwarden.database import Database, stopped_status
@@ -28,20 +35,20 @@ def demo(arguments: Namespace) -> Outcome:
     # Simulated data goes to someone's own server only when they name it in this command.
     with _database(arguments, exported=False) as database:
         result = verbs.demo(database, arguments.scenario, options)
-    return result, summaries.run(result)
+    return result, _briefing(arguments, result)
 
 
 def run(arguments: Namespace) -> Outcome:
     options = _options(LoadOptions, arguments), _options(TrainOptions, arguments)
     with _database(arguments) as database:
         result = verbs.run(database, arguments.dataset, arguments.files, arguments.nodes, *options)
-    return result, summaries.run(result)
+    return result, _briefing(arguments, result)
 
 
 def load(arguments: Namespace) -> Outcome:
-    given = arguments.dataset, arguments.files, arguments.nodes, _options(LoadOptions, arguments)
+    given = arguments.files, arguments.nodes, _options(LoadOptions, arguments)
     with _database(arguments) as database:
-        result = verbs.load(database, *given, dry_run=arguments.dry_run)
+        result = verbs.load(database, arguments.dataset, *given, dry_run=arguments.dry_run)
     return result, data_summaries.load(result)
 
 
@@ -126,19 +133,17 @@ def report(arguments: Namespace) -> Outcome:
     if not (arguments.name or arguments.html):
         rows = [{"report": own.name, "shows": own.summary} for own in reporting.reports().values()]
         return rows, table(rows)
-    if arguments.dataset is None:
-        raise InputError("Name the dataset with --dataset NAME.")
+    limit = reporting.USUAL_LIMIT if arguments.limit is None else arguments.limit
     with _database(arguments) as database:
         if arguments.html:
-            result = verbs.html(database, arguments.dataset, arguments.html)
+            result = verbs.html(database, arguments.dataset, arguments.html, limit)
             return result, [f"Wrote {result['file']}."]
-        limit = reporting.USUAL_LIMIT if arguments.limit is None else arguments.limit
         rows = database.report(arguments.name, arguments.dataset, arguments.id, limit)
-    if arguments.format == "csv":
-        return rows, as_csv(rows)
-    if not rows and arguments.name == "top_events":
-        return rows, ["No rows. `graphwarden runs` shows whether a model of events is published."]
-    return rows, table(rows, in_words=True) if rows else ["No rows."]
+        if arguments.format == "csv":
+            return rows, as_csv(rows)
+        if not rows:
+            return rows, [f"No rows. {database.why_empty(arguments.name, arguments.dataset)}"]
+    return rows, table(rows, in_words=True)
 
 
 def export(arguments: Namespace) -> Outcome:
@@ -162,7 +167,11 @@ def query(arguments: Namespace) -> Outcome:
 def runs(arguments: Namespace) -> Outcome:
     with _database(arguments) as database:
         result = database.runs(arguments.dataset)
-    return result, summaries.runs(result)
+    if arguments.run_id is None:
+        return result, summaries.runs(result)
+    if not (found := [run for run in result if run["runId"] == arguments.run_id]):
+        raise InputError(f"There is no run {arguments.run_id!r}. `graphwarden runs` lists them.")
+    return found[0], summaries.one_run(found[0])
 
 
 def imports(arguments: Namespace) -> Outcome:
@@ -244,11 +253,20 @@ def has_held_model(arguments: Namespace, result: Any) -> bool:
     return arguments.command == "run" and any(task.get("inUse") for task in result["tasks"])
 
 
-def _database(arguments: Namespace, *, exported: bool = True) -> closing[Database]:
+def _briefing(arguments: Namespace, result: verbs.Result) -> Iterable[str]:
+    return briefing.in_full(result) if arguments.verbose else briefing.briefing(result)
+
+
+@contextmanager
+def _database(arguments: Namespace, *, exported: bool = True) -> Iterator[Database]:
+    """Connect, and fill in --dataset where the command needs one and there is only one."""
     limits = Limits(arguments.batch_size, arguments.timeout)
     database = Database(named_server(arguments.env_file, exported=exported), limits)
     database.client = database.client.with_tags(command=arguments.command)
-    return closing(database)
+    with closing(database):
+        if arguments.needs_dataset and arguments.dataset is None:
+            arguments.dataset = database.only_dataset()
+        yield database
 
 
 def _embedded_only(arguments: Namespace) -> None:

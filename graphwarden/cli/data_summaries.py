@@ -9,6 +9,8 @@ from graphwarden.cli.terminal import table
 Result = dict[str, Any]
 
 _LISTED = 12
+_BRIEF_FILES = 2
+_BRIEF_DETAILS = ("not loaded", "labels")
 _WAITS = "  The last line is unfinished, and waits for the next load."
 
 
@@ -16,32 +18,16 @@ def title(result: Result) -> str:
     return f"Dataset {result['dataset']!r}" + (" (simulated)" if result["simulated"] else "")
 
 
-def load(result: Result) -> Iterator[str]:
-    for file in result["files"]:
-        size = f" of {file['records']:,} records" if file["records"] else ""
-        yield f"{file['file']}: {file['format']}{size}, {_rows(file)}"
-        yield from [_WAITS] * file["lastLineWaits"]
-        if file["rows"] or file["updated"]:
-            roles = file["roles"] | ({"event id": file["eventId"]} if file["eventId"] else {})
-            yield f"  roles: {_roles({role: [name] for role, name in roles.items()})}"
-            if len(set(file["kinds"])) > 1:
-                yield "  from :{} to :{}, with separate ids".format(*file["kinds"])
-            yield from _details(
-                {
-                    "numbers": file["numbers"],
-                    "categories": file["categories"],
-                    "stored, but no feature": file["storedOnly"],
-                    "left out": [f"{column} ({why})" for column, why in file["leftOut"].items()],
-                    "not loaded": _left_out(file),
-                    "labels": _counted(file["labels"]),
-                    "time": [" to ".join(map(str, file["timeRange"]))] if file["timeRange"] else [],
-                }
-            )
-    for log in result["contextLogs"]:
-        stored = "{new:,} new :{storedAs}, {rowsAlreadyLoaded:,} already stored".format(**log)
-        yield f"{log['file']}: {log['format']}, {stored}"
-        yield from [_WAITS] * log["lastLineWaits"]
-        yield from _details({"not loaded": _left_out(log)})
+def load(result: Result, *, brief: bool = False) -> Iterator[str]:
+    """In brief, only the first files are told, with how they were read and what they lost."""
+    files = [*result["files"], *result["contextLogs"]]
+    for place, file in enumerate(files):
+        if not brief or place < _BRIEF_FILES or file["lastLineWaits"]:
+            is_table = place < len(result["files"])
+            yield from _file(file, brief) if is_table else _context_log(file)
+    if brief and len(files) > _BRIEF_FILES:
+        left_out = sum(sum(file["rowsLeftOut"].values()) for file in files)
+        yield f"In all: {len(files):,} tables or logs. Rows not loaded: {left_out:,}."
     for bad in result["badRows"]:
         yield f"{bad['file']}: bad rows passed over: {bad['rows']:,}"
         yield from (f"  {message}" for message in bad["first"])
@@ -66,6 +52,36 @@ def load(result: Result) -> Iterator[str]:
         yield f"{graded['hits']:,} of the {graded['links']:,} forecast links have now formed."
     if "intel" in result:
         yield from _matches(result["intel"])
+
+
+def _file(file: Result, brief: bool) -> Iterator[str]:
+    size = f" of {file['records']:,} records" if file["records"] else ""
+    yield f"{file['file']}: {file['format']}{size}, {_rows(file)}"
+    yield from [_WAITS] * file["lastLineWaits"]
+    if not (file["rows"] or file["updated"]):
+        return
+    roles = file["roles"] | ({"event id": file["eventId"]} if file["eventId"] else {})
+    if not brief or file["holds"] == "events":
+        yield f"  roles: {_roles({role: [name] for role, name in roles.items()})}"
+    if len(set(file["kinds"])) > 1:
+        yield "  from :{} to :{}, with separate ids".format(*file["kinds"])
+    details = {
+        "numbers": file["numbers"],
+        "categories": file["categories"],
+        "stored, but no feature": file["storedOnly"],
+        "left out": [f"{column} ({why})" for column, why in file["leftOut"].items()],
+        "not loaded": _left_out(file),
+        "labels": _counted(file["labels"]),
+        "time": [" to ".join(map(str, file["timeRange"]))] if file["timeRange"] else [],
+    }
+    yield from _details({name: details[name] for name in _BRIEF_DETAILS} if brief else details)
+
+
+def _context_log(log: Result) -> Iterator[str]:
+    stored = "{new:,} new :{storedAs}, {rowsAlreadyLoaded:,} already stored".format(**log)
+    yield f"{log['file']}: {log['format']}, {stored}"
+    yield from [_WAITS] * log["lastLineWaits"]
+    yield from _details({"not loaded": _left_out(log)})
 
 
 def intel(result: Result) -> Iterator[str]:

@@ -50,9 +50,30 @@ _NODE_TESTS = {
 def evaluation(task: str, metrics: Result) -> Iterator[str]:
     if kind := metrics.get("kind"):
         yield f":{kind}, judged by its own labels:"
-    yield from _TASKS[task](metrics)
+    is_in_full = "intervals" in metrics  # an earlier version's run has fewer figures
+    yield from _TASKS[task](metrics) if is_in_full else [headline(metrics)]
+    yield from warnings(metrics)
+
+
+def headline(metrics: Result) -> str:
+    """Return the run's main figure, beside that of the best baseline."""
+    key = metrics["headline"]
+    if metrics[key] is None:
+        return "not evaluated, as there are too few labels."
+    text = f"{FIGURES[key]} {metrics[key]:.3f}"
+    if interval := metrics.get("intervals", {}).get(key):
+        text += " (90% interval {:.3f}-{:.3f})".format(*interval)
+    rivals = {name: own[key] for name, own in metrics["baselines"].items() if own[key] is not None}
+    best = max(rivals, key=rivals.__getitem__, default=None)
+    return f"{text}." if best is None else f"{text}, against {rivals[best]:.3f} for {best}."
+
+
+def warnings(metrics: Result) -> Iterator[str]:
+    """Yield the reasons to doubt a model."""
+    if not metrics.get("beatsChance", True):
+        yield "These labels do not show that the model beats chance. They may be few, or hard."
     figure = FIGURES[metrics["headline"]]
-    for name in metrics["winningBaselines"]:
+    for name in metrics.get("winningBaselines", []):
         yield f"A baseline wins here: {name} has the higher {figure}, by more than chance explains."
     if columns := ", ".join(map(repr, metrics.get("giveaways", []))):
         yield f"One column alone predicts the label almost perfectly: {columns}."
@@ -130,8 +151,6 @@ def _node_evaluation(metrics: Result) -> Iterator[str]:
         yield "The deep network reads the whole graph: `serve` renews it only when it reads again."
     if groups := metrics["coldStart"]:
         yield f"Logistic regression validated better, and is used, for: {', '.join(groups)}."
-    if not metrics["beatsChance"]:
-        yield "These labels do not show that the model beats chance. They may be few, or hard."
     if split == "cross-validation":
         yield "More labels would help. `report to_review` lists those that would teach most."
 

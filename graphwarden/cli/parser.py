@@ -22,6 +22,7 @@ def build() -> ArgumentParser:
     )
     parser.add_argument("--version", action="store_true", help="print the version")
     parser.set_defaults(command=None, json=False, env_file=None, batch_size=None, timeout=None)
+    parser.set_defaults(needs_dataset=False)
     _add_shared(parser)
     commands = parser.add_subparsers(title="commands", metavar="COMMAND")
 
@@ -33,6 +34,8 @@ def build() -> ArgumentParser:
     _add_loading(run)
     _add_training(run)
     _add_forecast(run)
+    for command in (demo, run):
+        command.add_argument("--verbose", action="store_true", help="print each evaluation too")
 
     load = _command(commands, "load", "check files, and add them to a dataset")
     _add_loading(load)
@@ -111,12 +114,13 @@ def build() -> ArgumentParser:
     )
 
     runs = _command(commands, "runs", "list training runs and their held-out figures")
+    runs.add_argument("run_id", nargs="?", metavar="ID", help="print this run's evaluation")
     runs.add_argument("--dataset", metavar="NAME", help="only this dataset's runs")
 
     _add_dataset(_command(commands, "imports", "list the files that a dataset has loaded"))
 
     drop = _command(commands, "drop", "delete a dataset, with its runs and predictions")
-    _add_dataset(drop)
+    drop.add_argument("--dataset", required=True, metavar="NAME")
     part = drop.add_mutually_exclusive_group()
     part.add_argument("--before", metavar="TIME", help="delete only the events before this time")
     part.add_argument("--import", dest="import_id", metavar="ID", help="take back only this load")
@@ -188,7 +192,7 @@ def _add_labelling(parser: ArgumentParser) -> None:
 def _add_triage(parser: ArgumentParser) -> None:
     parser.add_argument("incident_id", metavar="ID", help="an incidentId")
     meaning = "closed: dealt with, so a return is new; dismissed: a false alarm, which stays quiet"
-    parser.add_argument("--status", required=True, choices=STATUSES, help=meaning)
+    parser.add_argument("--status", required=True, type=str.lower, choices=STATUSES, help=meaning)
     parser.add_argument("--dataset", metavar="NAME")
     parser.add_argument(
         "--all-hosts", action="store_true", help="dismiss its destinations for every host"
@@ -208,7 +212,7 @@ def _add_intel(parser: ArgumentParser) -> None:
 
 def _add_reporting(parser: ArgumentParser) -> None:
     parser.add_argument("name", nargs="?", metavar="NAME", help="without one, they are listed")
-    parser.add_argument("--dataset", metavar="NAME")
+    _add_dataset(parser)
     parser.add_argument("--id", metavar="ID", help="the entity, for the reports about one")
     parser.add_argument("--limit", type=int, metavar="N", help="rows at most (default: 25)")
     _add_format(parser)
@@ -223,7 +227,8 @@ def _add_format(parser: ArgumentParser) -> None:
 
 
 def _add_dataset(parser: ArgumentParser) -> None:
-    parser.add_argument("--dataset", required=True, metavar="NAME")
+    parser.add_argument("--dataset", metavar="NAME", help="default: the only one")
+    parser.set_defaults(needs_dataset=True)
 
 
 def _add_loading(parser: ArgumentParser) -> None:

@@ -1,35 +1,13 @@
-"""The results of `run`, `runs` and the server's commands, in plain words and small tables."""
+"""The results of `runs` and the server's commands, in plain words and small tables."""
 
 from collections.abc import Iterable, Iterator
 
 from gnn.options import FIGURES
-from graphwarden.cli.data_summaries import Result, load
-from graphwarden.cli.task_summaries import trained
+from graphwarden.cli.data_summaries import Result, title
+from graphwarden.cli.evaluations import evaluation
 from graphwarden.cli.terminal import table
 
 _SIZES = {"store": "data", "transactionLogs": "transaction logs"}
-
-
-def run(result: Result) -> Iterator[str]:
-    yield from load(result["load"])
-    for task in result["tasks"]:
-        yield ""
-        yield from trained(task)
-    if hidden := result.get("unlabelledAttackers"):
-        yield ""
-        yield (
-            f"The simulation left {hidden['planted']} attackers unlabelled. "
-            f"{hidden['flagged']} of them are flagged. False alarms: {hidden['falseAlarms']}."
-        )
-        attacks = ", ".join(f"{name} {n}" for name, n in result["incidentsByAttack"].items())
-        yield f"The incidents, found without labels, by simulated attack: {attacks}."
-    if awaited := result.get("awaitedChargebacks"):
-        yield ""
-        yield f"{awaited['queued']:,} payments are queued. The fraud with no chargeback yet:"
-        yield from table([{"scheme": name} | own for name, own in awaited["schemes"].items()])
-        yield f"To see them: graphwarden report top_events --dataset {result['dataset']}"
-    yield ""
-    yield from login(result["server"])
 
 
 def runs(results: list[Result]) -> Iterable[str]:
@@ -51,6 +29,14 @@ def runs(results: list[Result]) -> Iterable[str]:
     return table(rows) if rows else ["No runs yet."]
 
 
+def one_run(run: Result) -> Iterator[str]:
+    started = run["startedAt"][:19].replace("T", " ")
+    yield f"{title(run)}: {run['task']}, run {run['runId']} of {started} UTC, {run['status']}"
+    yield from [f"  {run['heldBecause']}"] if run["heldBecause"] else []
+    for metrics in (run["metrics"], *run["metrics"].get("otherKinds", [])):
+        yield from (f"  {line}".rstrip() for line in evaluation(run["task"], metrics))
+
+
 def _hit_rate(run: Result) -> str:
     if run["hitRate"] is None:
         return "-"
@@ -58,10 +44,9 @@ def _hit_rate(run: Result) -> str:
 
 
 def login(server: Result, *, opened: bool = False) -> Iterator[str]:
-    address, has_query, _ = server["browserUrl"].partition("&cmd=")
-    yield f"Neo4j Browser: {server['browserUrl'] if opened else address}"
-    if has_query and not opened:
-        yield f"`graphwarden db open` opens it on the top threats of {server['dataset']!r}."
+    # An address with a whole query in it is only worth printing where it has to be copied.
+    address = server["browserUrl"]
+    yield f"Neo4j Browser: {address if opened else address.partition('&cmd=')[0]}"
     if server["passwordFile"]:
         yield f"Log in as {server['username']}, with the password in {server['passwordFile']}"
     else:

@@ -19,16 +19,16 @@ def trained(result: Result) -> Iterator[str]:
         yield ""
     for kind, reason in metrics.get("unscoredKinds", {}).items():
         yield f"  :{kind} gets no score. {reason}"
-    yield from _held(result) if result["status"] == "held" else _published(result)
+    yield from held(result) if result["status"] == "held" else _published(result)
+    if rescored := result.get("rescored"):
+        yield from predicted([rescored])
 
 
-def _held(result: Result) -> Iterator[str]:
+def held(result: Result) -> Iterator[str]:
     yield f"  Held back, and not published. {result['reason']}"
     if result["inUse"]:
         yield f"  The model of run {result['inUse']} stays in use."
     yield f"  To publish it all the same: `predict --run {result['runId']}`, or train with --force."
-    if rescored := result.get("rescored"):
-        yield from predicted([rescored])
 
 
 def predicted(results: list[Result]) -> Iterator[str]:
@@ -110,13 +110,17 @@ def _anomaly_omissions(result: Result) -> Iterator[str]:
             f"Over the budget, and not published: {counted('{incident}', count)}. "
             f"`train anomalies --budget {result['budgetForAll']}` publishes all."
         )
+    yield from lacking_roles(result)
+    if result["unusedEvidence"]:
+        yield "Columns have roles now that this model does not read. Run `train anomalies`."
+
+
+def lacking_roles(result: Result) -> Iterator[str]:
     for role, signals in result["lackingRoles"].items():
         yield (
             f"No column has the role {role}, so these signals lack it: {', '.join(signals)}. "
             f"Name one with `load` or `attach`: --role {role}=C."
         )
-    if result["unusedEvidence"]:
-        yield "Columns have roles now that this model does not read. Run `train anomalies`."
 
 
 def _link_predictions(result: Result) -> str:

@@ -7,11 +7,16 @@ SCRIPT, GUIDE = "graphwarden.js", "graphwarden.html"
 
 
 def unpack_browser(jar: Path, pages: Path) -> None:
+    done = pages / f"{jar.stem}.unpacked"
+    if not done.exists():
+        _unpack(jar, pages)
+        done.touch()
+    (pages / GUIDE).write_text("<p>Run <code>graphwarden db open</code> for a guide.</p>")
+
+
+def _unpack(jar: Path, pages: Path) -> None:
     from zipfile import ZipFile
 
-    done = pages / f"{jar.stem}.unpacked"
-    if done.exists():
-        return
     shutil.rmtree(pages, ignore_errors=True)
     with ZipFile(jar) as archive:
         archive.extractall(
@@ -21,5 +26,3 @@ def unpack_browser(jar: Path, pages: Path) -> None:
     ours = f'<script src="{SCRIPT}"></script></head>'
     (pages / "index.html").write_text(index.replace("</head>", ours), "utf-8")
     (pages / SCRIPT).touch()
-    (pages / GUIDE).write_text("<p>Run <code>graphwarden db open</code> for a guide.</p>")
-    done.touch()

@@ -31,6 +31,30 @@ class Marks:
                     f"prefix for our names, such as --prefix {prefix}gw_"
                 )
 
+    def may_mark_threats(self, earlier: Dataset | None) -> bool:
+        """Whether `:Threat` is free for us. Once it is ours, it stays so."""
+        dataset = self._dataset
+        label = f"{dataset.prefix}Threat"
+        is_mapped = label in (*dataset.entity_kinds, dataset.threat_label)
+        if earlier and earlier.marks_threats:
+            if is_mapped:
+                raise InputError(
+                    f"We write :{label} here. Drop the dataset, and attach with a --prefix."
+                )
+            return True
+        in_use = query("attach/owners_threats", dataset.prefix)
+        return not (is_mapped or self._client.read(in_use, prefix=dataset.prefix))
+
+    def declare_names(self) -> None:
+        """Do for prefixed names what the migrations do for the plain ones."""
+        if prefix := self._dataset.prefix:
+            self._client.write(
+                query("attach/declare_names"),
+                labels=[f"{prefix}Flagged", f"{prefix}Threat"],
+                properties=[prefix + name for name in ENTITY_PROPERTIES + EVENT_PROPERTIES],
+                type=f"{prefix}PREDICTED_LINK",
+            )
+
     def join(
         self, members: list[Node], entity_ids: dict[int, str], lost_verdicts: dict[int, Record]
     ) -> None:
@@ -85,7 +109,8 @@ class Marks:
                 for node in page
             ]
             text = query("attach/release", dataset.prefix)
-            guest.write(text, nodes=rows, cleared=cleared, others=others)
+            scope = {"cleared": cleared, "others": others, "marksThreats": dataset.marks_threats}
+            guest.write(text, nodes=rows, **scope)
 
     def clear_events(self, nodes: list[Node], types: list[str]) -> None:
         """Take the predictions off these nodes' relationships of these types."""

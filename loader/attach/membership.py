@@ -53,6 +53,7 @@ def attach(
     dataset.settings = {"attach": asdict(options)}
     found, marks = _find(client, dataset, is_new=earlier is None), Marks(client, dataset)
     marks.require_free_names(found.members, earlier)
+    dataset.marks_threats = marks.may_mark_threats(earlier)
     if earlier is None:
         datasets.require_unused(client, name, options.prefix)
     if not dry_run:
@@ -63,6 +64,7 @@ def attach(
         # The user may have changed anything since, so the features always count as stale.
         dataset.features_revision = earlier.features_revision if earlier else None
         client.write_together([dataset.save()])
+        marks.declare_names()
         _reconcile(client, dataset, found)
         changes.remember_fingerprint(client, dataset)
     newcomers = sum(node.has_copied_marks or not node.has_joined for node in found.members)
@@ -165,6 +167,7 @@ def _describe(mapping: Mapping, newcomers: int) -> dict[str, Any]:
             "now": [":Entity", *(dataset.prefix + name for name in ENTITY_PROPERTIES[:2])],
             "later": [
                 *(dataset.prefix + name for name in ENTITY_PROPERTIES[2:]),
+                *[f":{dataset.prefix}Threat"] * dataset.marks_threats,
                 *(f":{dataset.prefix}Flagged", f"{dataset.prefix}PREDICTED_LINK"),
             ],
             "ownNodes": [":Dataset", ":Run", ":Incident", ":Verdict"],

@@ -19,7 +19,10 @@ def survey(client: Client) -> dict[str, Any]:
     nodes: dict[str, list[Row]] = {}
     counts: dict[str, int] = {}
     ours = our_properties(client)
-    for label in set(names["labels"]) - (OUR_LABELS - {"Entity"}):
+    owners_too = {"Entity"}
+    if client.read(query("attach/owners_threats"), prefix=""):
+        owners_too.add("Threat")
+    for label in set(names["labels"]) - (OUR_LABELS - owners_too):
         counts[label] = client.read(query("attach/node_count", label=label), also=None)[0]["count"]
         if counts[label]:
             samples = client.read(query("attach/node_sample", label=label))

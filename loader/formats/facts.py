@@ -10,7 +10,7 @@ from loader.raw import Holds, Layout, RawTable
 
 # Kinds and types come from the data, and must not pose as Graphwarden's own.
 OUR_LABELS = {"Dataset", "Entity", "Flagged", "Import", "Incident", "Receiver", "Run", "Sender"}
-OUR_LABELS |= {"ThreatType", "GraphwardenLock", "GraphwardenMigration"}
+OUR_LABELS |= {"Threat", "ThreatType", "GraphwardenLock", "GraphwardenMigration"}
 OUR_LABELS |= {"Verdict", "GraphwardenReceipt", "GraphwardenIndex", "GraphwardenArrivals"}
 OUR_LABELS |= {
     "GraphwardenJournal",

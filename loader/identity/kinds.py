@@ -54,9 +54,10 @@ class Kinds:
         self._db, self._dataset, self._said = db, dataset, said
         self._is_first_load = not dataset.entity_kinds
         self._readings = [json.loads(r["reading"]) for r in earlier if r["holds"] == "events"]
+        reserved = OUR_LABELS - set(dataset.entity_kinds)  # an older dataset may have `Threat`
         for option in ("source_kind", "target_kind", "node_kind"):
             kind = getattr(said, option)
-            if kind is not None and (kind in OUR_LABELS or not re.fullmatch(r"\w{1,100}", kind)):
+            if kind is not None and (kind in reserved or not re.fullmatch(r"\w{1,100}", kind)):
                 raise InputError(
                     f"{flag(option)} {kind}: give one word, such as Merchant, that Graphwarden "
                     "does not use itself."

@@ -12,6 +12,7 @@ from cypher.dataset import Dataset
 from cypher.labels import words_for_reports
 from cypher.paging import in_parallel
 from cypher.text import query
+from cypher.verdict_steps import RELABEL
 from loader.identity.states import Field, Shape
 
 _ENDS = ("source", "target")
@@ -98,7 +99,7 @@ def settle_entities(client: Client, dataset: Dataset, abandoned: Sequence[str] =
     scope["abandoned"] = list(abandoned)
     scope["columns"] = ["time", *(column.name for column in dataset.entity_columns)]
     for mark, steps in (
-        ("GraphwardenRelabel", ["update/relabel", "load/classify"]),
+        ("GraphwardenRelabel", RELABEL),
         ("GraphwardenRecheck", ["update/recheck"]),
     ):
         marked = query("update/marked", mark=mark)

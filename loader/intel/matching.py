@@ -139,6 +139,7 @@ def _incident(incident_id: str | None, contacts: list[Row], listings: list[Row])
             "signals": [f"intel {first['value']}"],
             "indicator": first["value"],
             "sources": sources,
+            "title": "intel",
             "techniques": [],
             "reasons": [f"{_deed(own)}; {listing}" for own in contacts[:_MOST_REASONS]],
         },

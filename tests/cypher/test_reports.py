@@ -41,7 +41,7 @@ CREATE (a)-[:USED]->(:Entity:Identifier {dataset: $dataset, entityId: 'phone'})<
        (c)-[:PREDICTED_LINK {runId: $dataset, urgency: 0.25, rank: 1}]->(vault),
        (a)-[:PREDICTED_LINK {runId: $dataset, urgency: 0.6, rank: 1}]->(ok)
 FOREACH (own IN [['1', 'new', 'external', 9], ['2', 'open', 'internal', 1],
-                 ['3', 'closed', 'internal', 5]] |
+                 ['3', 'Closed ', 'internal', 5]] |
   CREATE (:Incident {dataset: $dataset, incidentId: own[0], status: own[1], scope: own[2],
                      score: own[3], entityId: 'b', reasons: ['scan']})-[:INVOLVES]->(b))
 WITH b MATCH (b)-[event:TRANSFERS_TO]->() SET event.predictedType = 'mule'"""
@@ -82,11 +82,12 @@ ANSWERS = {
     ),
     "next_links": (None, "source target", [["a", "ok"], ["b", "vault"], ["c", "vault"]]),
     "incidents": (None, "incidentId", [["2"], ["1"]]),
-    "incident_graph": (None, "path", [["2 - b"], ["1 - b"]]),
+    "incident_graph": (None, "paths", [["2 - b"], ["1 - b"]]),
     "flagged_events": (None, "source flaggedEvents types", [["b", "2", "mule"], ["a", "1", ""]]),
     "model_history": (None, "task drift stale", [["nodes", "0.3", "True"], ["links", "", "False"]]),
     "neighbourhood": ("c", "events forecast", [["c - a; c - b", "c - vault"]]),
-    "overview": (None, "entity", [["ok"], ["c"], ["b"]]),
+    "overview": (None, "entity paths", [["b", "2 - b"], ["b", "1 - b"], ["c", ""]]),
+    "forecast": ("c", "target", [["vault"]]),
 }
 # These have their answers in tests/graphwarden/test_intrusions.py.
 ON_NETWORKS = ("attacks", "attack_graph", "attack_forecast", "domain_clients", "user_logons")
@@ -115,7 +116,7 @@ def test_known_answers(report):
         ] == expected, title
     profile = {row["property"]: row["value"] for row in report("entity", "b")}
     assert (profile["threatScore"], profile["incident 2"]) == ("0.8", "scan")
-    drawn = {row["path"] for row in report("ring_graph")}
+    drawn = set(report("ring_graph")[0]["paths"].split("; "))
     assert drawn == {"a - b", "b - c", "c - a", "a - phone", "b - phone"}
 
 
@@ -153,7 +154,7 @@ def test_drawings_stay_small_around_a_hub(load, gw, client, name):
         "MATCH (e:Entity {dataset: $d, entityId: 'hub'}) SET e:Flagged, e.threatScore = 1", d=name
     )
     assert len(gw.report("neighbourhood", name, id="hub").events[0]) == 25
-    assert len(gw.report("overview", name).events[0]) == 4
+    assert len(gw.report("overview", name).paths[0]) == 1
 
 
 def test_published_findings_reach_the_reports(bank, gw, client):

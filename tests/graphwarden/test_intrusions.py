@@ -68,7 +68,7 @@ def test_an_attack_is_found_told_in_order_and_triaged(gw, name, file, found):
     assert list(attack.entityId) == ["10.0.0.11", "10.0.0.12", "10.0.0.13"]
     assert list(attack.techniques)[1:] == [["T1021.001", "T1071.001"], ["T1048"]]
     assert attack.reasons[1][0].startswith("called c2.evil.com on port 443 30 times")
-    assert sum(map(len, gw.report("attack_graph", name).steps)) == 2 * 2
+    assert sum(map(len, gw.report("attack_graph", name).steps)) == 2
     clients = gw.report("domain_clients", name, id="c2.evil.com").set_index("client").requests
     assert clients.to_dict() == {"10.0.0.12": 30, PROXY: 0, "10.0.0.13": 1}
     (logons,) = gw.report("user_logons", name, id="cy").itertuples()

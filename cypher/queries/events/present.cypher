@@ -1,4 +1,4 @@
-// A time past the horizon is a mistake, unless all are.
+// A date over a day ahead of the clock is a mistake, unless all are.
 CALL () {
   MATCH (:Entity {<<our dataset>>: $dataset})-[e:<<types|>>]->() RETURN <<columns>>.time AS time
   UNION ALL
@@ -6,4 +6,4 @@ CALL () {
   MATCH (e:Entity {<<our dataset>>: $dataset}) WHERE kind IN labels(e)
   RETURN <<columns>>.time AS time
 }
-RETURN coalesce(max(CASE WHEN time <= $horizon THEN time END), max(time)) AS time
+RETURN coalesce(max(CASE WHEN NOT $dated OR time <= timestamp() + 86400000 THEN time END), max(time)) AS time

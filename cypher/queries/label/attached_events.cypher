@@ -1,5 +1,5 @@
 UNWIND $verdicts AS row
-MATCH (source {<<our dataset>>: $dataset})-[e]->() WHERE id(e) = row.id
+MATCH (source {<<our dataset>>: $dataset})-[e]->() WHERE elementId(e) = row.elementId
 CREATE (:Verdict {
   verdictId: row.verdictId, dataset: $dataset, eventId: row.key, verdict: row.verdict,
   previous: e.<<our eventVerdict>>, threatScore: e.<<our threatScore>>, by: row.by, note: row.note,

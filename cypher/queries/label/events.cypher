@@ -1,7 +1,7 @@
 // As on an entity, `loadedLabel` keeps what the files say, so that later loads leave the verdict.
 // Times are in epoch milliseconds, or steps.
 UNWIND $verdicts AS row
-MATCH (source {dataset: $dataset})-[e]->() WHERE id(e) = row.id
+MATCH (source {dataset: $dataset})-[e]->() WHERE elementId(e) = row.elementId
 CREATE (:Verdict {
   verdictId: row.verdictId, dataset: $dataset, eventId: row.key, verdict: row.verdict,
   previous: e.label, threatScore: e.threatScore, by: row.by, note: row.note, at: datetime()

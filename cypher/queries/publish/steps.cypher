@@ -2,7 +2,7 @@
 CALL () {
   MATCH (earlier:Incident)-[step:LED_TO]->(later:Incident {dataset: $dataset})
   WHERE (later.incidentId IN $incidentIds OR earlier.incidentId IN $incidentIds)
-    AND NOT 'closed' IN [toLower(earlier.status), toLower(later.status)]
+    AND NOT 'closed' IN [toLower(trim(coalesce(toString(earlier.status), 'open'))), toLower(trim(coalesce(toString(later.status), 'open')))]
     AND NOT [earlier.incidentId, later.incidentId] IN $steps
   DELETE step
 }
