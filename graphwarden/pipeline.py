@@ -195,7 +195,14 @@ class Pipeline:
                 if len(tasks) == 1:
                     raise
                 outcomes.append(Outcome(task=task, status="skipped", reason=str(error)))
+            self._note_if_skipped(outcomes[-1])
         return [outcome.to_json() for outcome in outcomes]
+
+    def _note_if_skipped(self, outcome: Outcome) -> None:
+        """Keep why a task was skipped, for the HTML report, until that task next runs."""
+        reason = outcome.reason if outcome.status == "skipped" else None
+        text = query("page/note_skipped")
+        self.client.write(text, dataset=self.name, task=outcome.task, reason=reason)
 
     def _has_recent_features(self) -> bool:
         """On a large graph, a few more events move the centralities little, and take minutes."""

@@ -1,0 +1,2 @@
+MATCH (e:<<kinds|>> {<<our dataset>>: $dataset})
+RETURN count(e) AS total

@@ -1,0 +1,171 @@
+"""The small graphs to draw. Each tells of one attack, threat or target, and whom it is tied to."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from itertools import chain, islice, zip_longest
+from typing import Literal, NamedTuple
+
+from cypher.client import Client, Row
+from cypher.dataset import Dataset
+from cypher.text import query
+from graphwarden.analysts.page import wording
+from graphwarden.analysts.page.findings import LEAST_FORECAST, Table
+from graphwarden.analysts.page.profiles import Profile, read_profiles
+
+_MOST_STORIES, _MOST_ATTACKS = 6, 2
+_MOST_SUBJECTS, _MOST_OTHERS, _MOST_FORECASTS = 5, 6, 2  # in one story
+_SAMPLED_EVENTS = 2_000
+# The reports whose entities get a story: the column that names one, and the story's title.
+_LEADS = {
+    "top_threats": ("entityId", "Threat"),
+    "incidents": ("entityId", "Incident"),
+    "top_events": ("source", "Source of flagged event"),
+}
+
+type TieKind = Literal["event", "incident", "step", "forecast"]
+
+
+class Tie(NamedTuple):
+    source: str
+    target: str
+    kind: TieKind
+    is_directed: bool = True
+    note: str | None = None  # for the end that is not a subject
+
+
+class _Outline(NamedTuple):
+    title: str
+    subjects: list[str]
+    is_about_target: bool = False
+
+
+@dataclass(frozen=True)
+class Story:
+    title: str
+    subjects: list[str]
+    ties: list[Tie]
+    profiles: dict[str, Profile]  # of all its entities, the subjects first
+
+
+def read_stories(client: Client, dataset: Dataset, findings: dict[str, Table]) -> list[Story]:
+    outlines = _outlines(findings)
+    if not outlines:
+        return []
+    rows = client.read(
+        query("page/surroundings", dataset.prefix),
+        dataset=dataset.name,
+        keys=[key for outline in outlines for key in outline.subjects],
+        types=dataset.event_types,
+        sample=_SAMPLED_EVENTS,
+        most=_MOST_OTHERS,
+        leastChance=LEAST_FORECAST,
+    )
+    surroundings = {row["key"]: row for row in rows}
+    drafts = []
+    for outline in outlines:
+        # An incident outlives an entity that its owner has deleted.
+        subjects = [key for key in outline.subjects if key in surroundings]
+        around = [surroundings[key] for key in subjects]
+        ties = _within_room(subjects, _ties(dataset, around, outline.is_about_target))
+        keys = [*subjects, *(end for tie in ties for end in (tie.source, tie.target))]
+        if ties or (subjects and not outline.is_about_target):
+            drafts.append((outline.title, subjects, ties, keys))
+    profiles = read_profiles(client, dataset, {key for *_, keys in drafts for key in keys})
+    return [
+        Story(title, subjects, ties, {key: profiles[key] for key in keys})
+        for title, subjects, ties, keys in drafts
+        if profiles.keys() >= set(keys)
+    ]
+
+
+def _outlines(findings: dict[str, Table]) -> list[_Outline]:
+    """Choose the attacks first, then the leaders of each table in turn, and last a target."""
+    attacks = list(_attacks(findings["attacks"])) if "attacks" in findings else []
+    targets = []
+    if table := findings.get("next_targets"):
+        title = f"{table.layout.title}: the first"
+        targets.append(_Outline(title, [table.rows[0]["target"]], is_about_target=True))
+    told = {key for attack in attacks for key in attack.subjects}
+    leads = [_leads(table, told) for table in findings.values() if table.report in _LEADS]
+    in_turn = filter(None, chain.from_iterable(zip_longest(*leads)))
+    return [*attacks, *islice(in_turn, _MOST_STORIES - len(attacks) - len(targets)), *targets]
+
+
+def _attacks(table: Table) -> Iterator[_Outline]:
+    for attack in range(1, min(table.shown, _MOST_ATTACKS) + 1):
+        keys = list(dict.fromkeys(row["entityId"] for row in table.rows if row["attack"] == attack))
+        part = f": {_MOST_SUBJECTS} of its {len(keys)} entities" * (len(keys) > _MOST_SUBJECTS)
+        yield _Outline(f"Attack {attack}{part}", keys[:_MOST_SUBJECTS])
+
+
+def _leads(table: Table, told: set[str]) -> Iterator[_Outline]:
+    """Yield the table's entities that have no story yet, and add them to `told`."""
+    if not table.layout.is_alarming:
+        return
+    column, title = _LEADS[table.report]
+    for place, row in enumerate(table.rows, 1):
+        if row[column] not in told:
+            told.add(row[column])
+            yield _Outline(f"{title} {place}", [row[column]])
+
+
+def _ties(dataset: Dataset, around: list[Row], is_about_target: bool) -> list[Tie]:
+    """Return all that could be drawn around these subjects, the most telling first."""
+    if is_about_target:
+        return [_forecast(dataset, link) for row in around for link in row["forecastsTo"]]
+    subjects = {row["key"] for row in around}
+    steps = [
+        Tie(row["key"], later, "step")
+        for row in around
+        for later in row["ledTo"]
+        if later in subjects - {row["key"]}
+    ]
+    links = [link for row in around for link in row["forecastsFrom"]]
+    likeliest = sorted(links, key=lambda link: -link["score"])[:_MOST_FORECASTS]
+    involved = [[_involvement(row["key"], other) for other in row["involved"]] for row in around]
+    events = [
+        _events(dataset, row["key"], partner)
+        for row in around
+        for partner in row["partners"]
+        if len(around) == 1  # everyday traffic would crowd an attack
+    ]
+    return [
+        *steps,
+        *(_forecast(dataset, link) for link in likeliest),
+        *filter(None, chain.from_iterable(zip_longest(*involved))),
+        *events,
+    ]
+
+
+def _forecast(dataset: Dataset, link: Row) -> Tie:
+    source, target = link["source"], link["target"]
+    if dataset.time_kind or dataset.entity_time_kind:
+        note = f"Forecast link from {source} to {target}, chance {wording.percent(link['score'])}"
+    else:
+        note = f"A link from {source} to {target} may be missing"
+    reasons = "; ".join(link["reasons"] or [])
+    note = f"{note}: {reasons}" if reasons else note
+    return Tie(source, target, "forecast", not dataset.undirected, note)
+
+
+def _involvement(subject: str, other: str) -> Tie:
+    return Tie(subject, other, "incident", False, f"Involved in an incident of {subject}")
+
+
+def _events(dataset: Dataset, subject: str, partner: Row) -> Tie:
+    """An arrow shows the direction, unless the events go both ways."""
+    ends = (subject, partner["key"]) if partner["sent"] else (partner["key"], subject)
+    is_one_way = not (partner["sent"] and partner["received"])
+    return Tie(*ends, "event", is_one_way and not dataset.undirected)
+
+
+def _within_room(subjects: list[str], ties: list[Tie]) -> list[Tie]:
+    """Keep one tie for each pair, and only as many entities as a small drawing can label."""
+    drawn = set(subjects)
+    kept: dict[frozenset[str], Tie] = {}
+    for tie in ties:
+        pair = frozenset((tie.source, tie.target))
+        if len(drawn | pair) <= len(subjects) + _MOST_OTHERS:
+            drawn |= pair
+            kept.setdefault(pair, tie)
+    return list(kept.values())
