@@ -6,7 +6,7 @@ The labels are HTML, so that they have the reader's fonts, and a keyboard can ch
 from dataclasses import dataclass
 from typing import NamedTuple
 
-import networkx as nx
+import networkx as nx  # type: ignore[import-untyped]
 from markupsafe import Markup
 from matplotlib.axes import Axes
 
@@ -14,9 +14,10 @@ from graphwarden.analysts import palette
 from graphwarden.analysts.page import wording
 from graphwarden.analysts.page.plotting import PHONE_WIDTH, QUIET, as_svg, canvas
 from graphwarden.analysts.page.profiles import Profile, Standing
-from graphwarden.analysts.page.stories import Story, TieKind
+from graphwarden.analysts.page.stories import Story, Tie, TieKind
 
-_ROW_HEIGHT, _LEAST_ROWS, _TOP_MARGIN = 66, 3, 22
+_COLUMN_WIDTH, _ROW_HEIGHT = PHONE_WIDTH / 3, 72
+_LEAST_ROWS, _TOP_MARGIN = 2, 22
 _MARK_AREA, _LONGEST_LABEL = 220, 16
 
 type Places = dict[str, tuple[float, float]]
@@ -51,6 +52,7 @@ class Label:
     top: float
     profile: Profile
     notes: list[str]
+    is_subject: bool
 
 
 @dataclass(frozen=True)
@@ -82,7 +84,18 @@ def _columns(story: Story) -> list[list[str]]:
     """Put the subjects in the middle and the others on both sides, so that no labels collide."""
     others = [key for key in story.profiles if key not in story.subjects]
     half = len(others) // 2
-    return [others[half:], story.subjects, others[:half]]
+
+    def row_of_subject(key: str) -> int:
+        """Sorting by it keeps the lines from crossing."""
+        ends = {end for tie in _ties_of(story, key) for end in (tie.source, tie.target)}
+        return next(row for row, subject in enumerate(story.subjects) if subject in ends)
+
+    left, right = (sorted(side, key=row_of_subject) for side in (others[half:], others[:half]))
+    return [left, story.subjects, right]
+
+
+def _ties_of(story: Story, key: str) -> list[Tie]:
+    return [tie for tie in story.ties if key in (tie.source, tie.target)]
 
 
 def _places(columns: list[list[str]], rows: int) -> Places:
@@ -91,13 +104,13 @@ def _places(columns: list[list[str]], rows: int) -> Places:
     layers = {side: column or [side] for side, column in enumerate(columns)}
     graph = nx.empty_graph([key for layer in layers.values() for key in layer])
     layout = nx.multipartite_layout(graph, layers)
-    (_, left), (_, middle) = ((side, layout[layers[side][0]][0]) for side in (0, 1))
-    spacing = middle - left  # of rows too
-    centre = _TOP_MARGIN + (rows - 1) * _ROW_HEIGHT / 2
+    left, middle = (layout[layers[side][0]][0] for side in (0, 1))
+    spacing = middle - left  # between rows too
+    centre_x, centre_y = PHONE_WIDTH / 2, _TOP_MARGIN + (rows - 1) * _ROW_HEIGHT / 2
     return {
         key: (
-            PHONE_WIDTH * (1 / 2 + (x - middle) / spacing / 3),
-            centre + y / spacing * _ROW_HEIGHT,
+            centre_x + (x - middle) / spacing * _COLUMN_WIDTH,
+            centre_y + y / spacing * _ROW_HEIGHT,
         )
         for key, (x, y) in layout.items()
     }
@@ -129,10 +142,11 @@ def _draw_graph(axes: Axes, story: Story, places: Places) -> None:
 
 def _label(story: Story, key: str, places: Places) -> Label:
     left, top = (round(100 * value / PHONE_WIDTH, 2) for value in places[key])
-    notes = [
-        tie.note
-        for tie in story.ties
-        if tie.note and key in (tie.source, tie.target) and key not in story.subjects
-    ]
+    is_subject = key in story.subjects
+    ties = [tie for tie in _ties_of(story, key) if tie.note]
+    if is_subject:  # whose other ties its own reasons tell of
+        notes = [tie.note for tie in ties if tie.kind == "forecast"]
+    else:
+        notes = [line for tie in ties for line in (tie.note, *tie.reasons)]
     text = wording.shortened(key, _LONGEST_LABEL)
-    return Label(key, text, left, top, story.profiles[key], notes)
+    return Label(key, text, left, top, story.profiles[key], notes, is_subject)

@@ -133,8 +133,8 @@ def _layout_of_targets(client: Client, dataset: Dataset, run: Run) -> Layout:
     """A forecast is of attacks only where the data has times, and some attack is known."""
     text = query("page/forecasts_attacks", dataset.prefix)
     if run.metrics["split"] != "time":
-        title, heading = "Ends of links that may be missing", "Weight"
-        meaning = "Without times, nothing is forecast: the weight only ranks them."
+        title, heading = "Targets of missing links", "Weight"
+        meaning = "These links may be missing from the data. The weight only ranks their targets."
     elif client.read(text, runId=run.run_id)[0]["forecastsAttacks"]:
         title, heading = "Likely next targets", "Expected new attackers"
         meaning = f"Who may be attacked by someone new{_horizon(dataset, run)}."
@@ -144,10 +144,10 @@ def _layout_of_targets(client: Client, dataset: Dataset, run: Run) -> Layout:
             f"Who may be contacted by someone new{_horizon(dataset, run)}. "
             "The forecast knew of no attack, so this is no sign of one."
         )
-    selection = (
-        f"Only the most urgent links count, and figures under {LEAST_FORECAST} are left out."
+    explanation = (
+        f"{meaning} Only the most urgent links count, and figures under {LEAST_FORECAST} are left "
+        "out. The reasons are those of the first source."
     )
-    explanation = f"{meaning} {selection}"
     return Layout(title, "entity", explanation, columns.of_targets(heading), is_alarming=False)
 
 

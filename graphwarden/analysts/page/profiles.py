@@ -22,18 +22,23 @@ class Profile:
     reasons: list[str]
 
 
-def read_profiles(client: Client, dataset: Dataset, keys: set[str]) -> dict[str, Profile]:
+_REMOVED = Profile("other", ["no longer in the dataset"], [])
+
+
+def read_profiles(client: Client, dataset: Dataset, keys: list[str]) -> dict[str, Profile]:
+    """Return a profile for each key, in their order."""
     rows = client.read(
         query("page/profiles", dataset.prefix),
         dataset=dataset.name,
-        keys=sorted(keys),
+        keys=keys,
         kinds=list(palette.of_kinds(dataset)),
         attached=dataset.attached,
     )
     threat_types = {spelling(name) for name in dataset.threat_types}
-    return {
+    found = {
         row["key"]: _profile(row, stored_meaning(row["label"] or "", threat_types)) for row in rows
     }
+    return {key: found.get(key, _REMOVED) for key in keys}
 
 
 def _profile(row: Row, label: str) -> Profile:

@@ -30,7 +30,8 @@ class Tie(NamedTuple):
     target: str
     kind: TieKind
     is_directed: bool = True
-    note: str | None = None  # for the end that is not a subject
+    note: str = ""
+    reasons: tuple[str, ...] = ()
 
 
 class _Outline(NamedTuple):
@@ -49,33 +50,32 @@ class Story:
 
 def read_stories(client: Client, dataset: Dataset, findings: dict[str, Table]) -> list[Story]:
     outlines = _outlines(findings)
-    if not outlines:
-        return []
+    subjects = [key for outline in outlines for key in outline.subjects]
+    surroundings = _read_surroundings(client, dataset, subjects)
+    stories = []
+    for outline in outlines:
+        # An incident outlives an entity that its owner has deleted.
+        present = [key for key in outline.subjects if key in surroundings]
+        around = [surroundings[key] for key in present]
+        ties = _within_room(present, _ties(dataset, around, outline.is_about_target))
+        if ties or (present and not outline.is_about_target):
+            ends = [end for tie in ties for end in (tie.source, tie.target)]
+            profiles = read_profiles(client, dataset, present + ends)
+            stories.append(Story(outline.title, present, ties, profiles))
+    return stories
+
+
+def _read_surroundings(client: Client, dataset: Dataset, keys: list[str]) -> dict[str, Row]:
     rows = client.read(
         query("page/surroundings", dataset.prefix),
         dataset=dataset.name,
-        keys=[key for outline in outlines for key in outline.subjects],
+        keys=keys,
         types=dataset.event_types,
         sample=_SAMPLED_EVENTS,
         most=_MOST_OTHERS,
         leastChance=LEAST_FORECAST,
     )
-    surroundings = {row["key"]: row for row in rows}
-    drafts = []
-    for outline in outlines:
-        # An incident outlives an entity that its owner has deleted.
-        subjects = [key for key in outline.subjects if key in surroundings]
-        around = [surroundings[key] for key in subjects]
-        ties = _within_room(subjects, _ties(dataset, around, outline.is_about_target))
-        keys = [*subjects, *(end for tie in ties for end in (tie.source, tie.target))]
-        if ties or (subjects and not outline.is_about_target):
-            drafts.append((outline.title, subjects, ties, keys))
-    profiles = read_profiles(client, dataset, {key for *_, keys in drafts for key in keys})
-    return [
-        Story(title, subjects, ties, {key: profiles[key] for key in keys})
-        for title, subjects, ties, keys in drafts
-        if profiles.keys() >= set(keys)
-    ]
+    return {row["key"]: row for row in rows}
 
 
 def _outlines(findings: dict[str, Table]) -> list[_Outline]:
@@ -83,7 +83,7 @@ def _outlines(findings: dict[str, Table]) -> list[_Outline]:
     attacks = list(_attacks(findings["attacks"])) if "attacks" in findings else []
     targets = []
     if table := findings.get("next_targets"):
-        title = f"{table.layout.title}: the first"
+        title = f"First of the {table.layout.title.lower()}"
         targets.append(_Outline(title, [table.rows[0]["target"]], is_about_target=True))
     told = {key for attack in attacks for key in attack.subjects}
     leads = [_leads(table, told) for table in findings.values() if table.report in _LEADS]
@@ -104,7 +104,7 @@ def _leads(table: Table, told: set[str]) -> Iterator[_Outline]:
         return
     column, title = _LEADS[table.report]
     for place, row in enumerate(table.rows, 1):
-        if row[column] not in told:
+        if row[column] is not None and row[column] not in told:
             told.add(row[column])
             yield _Outline(f"{title} {place}", [row[column]])
 
@@ -143,9 +143,8 @@ def _forecast(dataset: Dataset, link: Row) -> Tie:
         note = f"Forecast link from {source} to {target}, chance {wording.percent(link['score'])}"
     else:
         note = f"A link from {source} to {target} may be missing"
-    reasons = "; ".join(link["reasons"] or [])
-    note = f"{note}: {reasons}" if reasons else note
-    return Tie(source, target, "forecast", not dataset.undirected, note)
+    reasons = tuple(link["reasons"] or ())
+    return Tie(source, target, "forecast", not dataset.undirected, note, reasons)
 
 
 def _involvement(subject: str, other: str) -> Tie:

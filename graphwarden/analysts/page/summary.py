@@ -93,7 +93,7 @@ def _cautions(coverage: Coverage, runs: dict[str, Run], models: list[Evidence]) 
         yield Point(
             "Out of date",
             f"The data has changed since these were computed: {'; '.join(stale)}. "
-            "`graphwarden predict` renews them.",
+            "Running predict renews them.",
         )
     if steps := ", ".join(coverage.unfinished_steps):
         yield Point(

@@ -19,6 +19,10 @@ from graphwarden.analysts.page.plotting import PHONE_WIDTH, as_svg, canvas
 
 _MOST_BARS, _BARS_PER_SHEET = 100, 25
 _ROW_HEIGHT, _AXIS_HEIGHT = 20, 60
+# For ticks that are years, months, days, hours, minutes or seconds apart.
+_TICK_FORMATS = ["%Y", "%b", "%d %b", "%H:%M", "%H:%M", "%H:%M:%S"]
+_ROUND_TICK_FORMATS = ["%Y", "%Y", "%d %b", "%d %b", "%H:%M", "%H:%M:%S"]
+_CORNER_FORMATS = ["", "%Y", "%Y", "%Y-%m-%d", "%Y-%m-%d", "%Y-%m-%d"]
 _MINUTE = 1 / (24 * 60)  # Matplotlib counts dates in days
 
 
@@ -91,8 +95,10 @@ def _sheet(
 def _mark_times(axes: Axes, ticks: int, is_dated: bool) -> None:
     if is_dated:
         locator = dates.AutoDateLocator(UTC, minticks=2, maxticks=ticks)  # type: ignore[no-untyped-call]
-        axes.xaxis.set_major_formatter(dates.ConciseDateFormatter(locator, UTC))  # type: ignore[no-untyped-call]
-        axes.xaxis.set_major_locator(locator)
+        formatter = dates.ConciseDateFormatter(  # type: ignore[no-untyped-call]
+            locator, UTC, _TICK_FORMATS, _CORNER_FORMATS, _ROUND_TICK_FORMATS
+        )
+        axes.xaxis.set(major_locator=locator, major_formatter=formatter)
     else:
         axes.xaxis.set_major_locator(MaxNLocator(ticks - 1, integer=True))
     axes.set_xlabel("UTC" if is_dated else "Step", loc="left")
