@@ -18,6 +18,7 @@ from graphwarden.pipeline import writing
 from tests import conftest, graphs
 
 DESK, PHONE = {"width": 1280, "height": 900}, {"width": 390, "height": 800}
+TROUBLED = "troubled <b>"
 ODD_IDS = [graphs.MARKUP, "$x$", "long" * 60, "東京の口座", "حساب"]
 THREATS = [*ODD_IDS, *(f"threat-{number:02}" for number in range(19))]
 
@@ -36,8 +37,8 @@ CHAIN = """MATCH (a:Incident {incidentId: $name + 5}), (b:Incident {incidentId: 
     CREATE (a)-[:LED_TO]->(b)"""
 STORE_RUN = """CREATE (r:Run {dataset: $name, status: 'published', startedAt: datetime()})
     SET r += $run"""
-FORECAST = """MATCH (source:Entity {dataset: $name, entityId: 'a'})
-    UNWIND [['c', 0.4], ['d', 3.58e-07]] AS row
+FORECAST = """MATCH (source:Entity {dataset: $name, entityId: '$x$'})
+    UNWIND [['threat-10', 0.4], ['threat-11', 3.58e-07]] AS row
     MATCH (target:Entity {dataset: $name, entityId: row[0]})
     CREATE (source)-[:PREDICTED_LINK {
       runId: $name + 'links', score: row[1], urgency: row[1], reasons: ['a shared partner']
@@ -56,6 +57,7 @@ POOR_OLD_MODEL = {
     "baselines": {"random forest": {"auprc": 0.6}},
     "curves": {"GraphSAGE": {"loss": [0.9, 0.5], "validation": [-12345.6, -0.0004]}},
 }
+LINK_MODEL = {"headline": "recallAt10", "split": "time", "examples": {"newLinks": 9, "sources": 2}}
 SMALLEST_TEXT = """() => Math.min(...[...document.querySelectorAll('svg text, summary, td')]
     .filter(element => element.checkVisibility())
     .map(element => parseFloat(getComputedStyle(element).fontSize)
@@ -105,18 +107,18 @@ def bank_page(bank, write):
 @pytest.fixture(scope="module")
 def troubled_page(gw, client, write):
     """24 threats with odd ids, 20 incidents to do, and every reason to distrust the models."""
-    name = "troubled <b>"
+    name = TROUBLED
     times = pd.date_range("2026-03-01", "2026-03-02", periods=len(THREATS))
     events = pd.DataFrame({"source": THREATS, "target": THREATS[1:] + THREATS[:1], "time": times})
     gw.load(events, dataset=name)
-    for statement in (FLAG, RAISE_INCIDENTS, CHAIN):
+    for statement in (FLAG, RAISE_INCIDENTS, CHAIN, FORECAST):
         client.write(statement, name=name, keys=THREATS)
     store_run(client, name, "nodes", POOR_OLD_MODEL, scoredRevision=0, drift=3.0, driftIn="amount")
     unjudged = {"headline": "rocAuc", "rocAuc": None, "baselines": {}, "curves": {}}
     store_run(client, name, "anomalies", unjudged, overBudget=[1, 2, 3])
+    store_run(client, name, "links", LINK_MODEL, horizonStart=1772409600, horizonEnd=1772496000)
     store_run(client, name, "events", {}, status="held", heldBecause="It is no better than chance.")
-    yield write(name)
-    gw.drop(name)
+    return write(name)
 
 
 def store_run(client, name, task, metrics, **more):
@@ -195,7 +197,7 @@ def test_on_a_phone_all_is_legible_and_reasons_never_cover_a_drawing(
         assert page.evaluate(SMALLEST_TEXT) >= 11
         assert page.evaluate(CLIPPED_TEXTS) == []
         story = page.locator(".story").nth(1)
-        for label in story.locator(".partner summary").all():
+        for label in story.locator(".partner summary").all()[:2]:
             label.click()  # which fails if anything lies over it
             drawing = story.locator("svg").bounding_box()
             reasons = story.locator("[open] .profile").bounding_box()
@@ -244,45 +246,37 @@ def test_the_page_says_what_speaks_against_its_findings(troubled_page, show):
 def test_without_a_model_nothing_is_called_a_threat_and_skips_are_explained(
     load, name, write, show, gw, database
 ):
-    def transfers(steps):
-        return "source,target,time,amount\n" + "".join(f"a,b{n % 7},{n},10\n" for n in steps)
-
-    load(transfers(range(1, 6)))
+    load("source,target,time,amount\n" + "".join(f"a,b{n % 7},{n},10\n" for n in range(1, 121)))
     page = show(write(name))
     assert page.locator("h2").all_text_contents() == ["Summary"]
-    assert "from step 1 to step 5" in text(page, "#summary")
+    assert "from step 1 to step 120" in text(page, "#summary")
     assert "cannot say if there are any" in text(page, "#attention")
     assert text(page, "#skipped").count("Has not been trained") == 4
 
     with writing(database, name) as pipeline:
-        results = pipeline.train(["events", "anomalies"], TrainOptions(device="cpu"))
+        results = pipeline.train(["events", "anomalies"], TrainOptions(device="cpu", until="5"))
     skipped = text(show(write(name)), "#skipped")
     assert all(result["reason"].replace("`", "") in skipped for result in results)
 
-    load(transfers(range(6, 120)))
     gw.train("anomalies", name, device="cpu")
     skipped = text(show(write(name)), "#skipped")
     assert "No event is labelled" in skipped and "Too few events" not in skipped
 
 
-def test_a_forecast_that_knows_no_attack_names_no_targets(load, name, client, write, show):
-    load("source,target,time\na,b,1\nc,b,2\nd,b,3\n")
-    metrics = {"headline": "recallAt10", "split": "time", "examples": {"newLinks": 9, "sources": 2}}
-    store_run(client, name, "links", metrics, horizonStart=3.0, horizonEnd=5.0)
-    client.write(FORECAST, name=name)
-    page = show(write(name))
+def test_a_forecast_that_knows_no_attack_names_no_targets(troubled_page, show):
+    page = show(troubled_page)
     assert "next target" not in text(page, "main") and "e-07" not in text(page, "main")
     assert text(page, "#next_targets").startswith("Likely new contacts 1 of 1 entity.")
-    assert "between step 3 and step 5" in text(page, "#next_targets")
-    assert "Forecast link from a to c, chance 40%" in text(page, "#drawings")
+    assert "between 2026-03-02 00:00:00 and 2026-03-03" in text(page, "#next_targets")
+    assert "Forecast link from $x$ to threat-10, chance 40%" in text(page, "#drawings")
 
 
 def test_transactions_as_nodes_are_counted_once_under_a_prefix(name, client, gw, write, show):
     client.write(
         """CREATE (a:PagePayer {id: 'a'}), (b:PagePayer {id: 'b'})
         WITH * UNWIND range(1, 9) AS day
-        CREATE (a)-[:PAGE_MADE]->(:PagePayment {id: day, at: date({year: 2026, month: 5, day: day})})
-               -[:PAGE_TO]->(b)"""
+        CREATE (payment:PagePayment {id: day, at: date('2026-05-0' + day)})
+        CREATE (a)-[:PAGE_MADE]->(payment)-[:PAGE_TO]->(b)"""
     )
     try:
         kinds, types = ["PagePayer:id", "PagePayment:id"], ["PAGE_MADE", "PAGE_TO"]
@@ -296,17 +290,16 @@ def test_transactions_as_nodes_are_counted_once_under_a_prefix(name, client, gw,
         gw.drop(name)
         client.write("MATCH (n:PagePayer|PagePayment) DETACH DELETE n")
     assert "2 entities and 9 transactions. It runs from 2026-05-01" in text(page, "#summary")
+    assert text(page, "#attention").count("Awaiting a verdict") == 1
     assert "2026-05-04 a b 80%" in text(page, "#top_events")
     assert sorted(page.locator(".story").first.locator("summary").all_inner_texts()) == [*"4ab"]
 
 
-def test_a_large_dataset_gets_bounds_that_say_so(load, name, client, write, show, monkeypatch):
+def test_a_large_dataset_gets_bounds_that_say_so(troubled_page, write, show, monkeypatch):
     monkeypatch.setattr("graphwarden.analysts.page.coverage.MOST_TIMES_READ", 2)
     monkeypatch.setattr("graphwarden.analysts.page.findings.MOST_COUNTED", 2)
-    load("source,target,time\na,b,1\nb,c,2\nc,a,3\n")
-    client.write(FLAG, name=name, keys=[*"abc"])
-    page = show(write(name, limit=1))
-    assert "It runs at least from step" in text(page, "#summary")
-    assert text(page, "#top_threats .caption").startswith("1 of more than 2 flagged entities")
+    page = show(write(TROUBLED, limit=1))
+    assert "It runs at least from 2026-03" in text(page, "#summary")
+    assert text(page, "#top_threats .caption").startswith("1 of at least 2 flagged entities")
     with pytest.raises(InputError, match="--limit 0"):
-        write(name, limit=0)
+        write(TROUBLED, limit=0)

@@ -45,7 +45,7 @@ def held_out(stored: dict[str, Any]) -> Iterator[Chart]:
         yield Chart("Precision-recall curve", "Nearer the top right is better.", svg)
     if points := stored.get("roc"):
         svg = _unit_curve(points, "False alarm rate", "Share of threats caught", diagonal=True)
-        yield Chart("ROC curve", "Nearer the top left is better. The dotted line is chance.", svg)
+        yield Chart("ROC curve", "Above the dotted line beats chance.", svg)
     if points := stored.get("calibration"):
         svg = _unit_curve(points, "Threat score", "Share of threats", diagonal=True, marker="o")
         yield Chart("Calibration", "On the dotted line, a score means what it says.", svg)

@@ -24,6 +24,11 @@ class Coverage:
     unfinished_steps: list[str]
 
 
+def time_kind_of(dataset: Dataset) -> TimeKind | None:
+    """Events without times of their own take their entities'."""
+    return dataset.time_kind or dataset.entity_time_kind
+
+
 def read_coverage(database: Database, dataset: Dataset) -> Coverage:
     (status,) = (own for own in database.status()["datasets"] if own["name"] == dataset.name)
     return Coverage(
@@ -46,7 +51,7 @@ def _size(client: Client, dataset: Dataset, status: Row) -> str:
 
 
 def _period(client: Client, dataset: Dataset) -> str:
-    kind = dataset.time_kind or dataset.entity_time_kind
+    kind = time_kind_of(dataset)
     if kind is None:
         return "It has no times."
     try:

@@ -3,6 +3,7 @@
 The labels are HTML, so that they have the reader's fonts, and a keyboard can choose them.
 """
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
 
@@ -18,7 +19,7 @@ from graphwarden.analysts.page.stories import Story, Tie, TieKind
 
 _COLUMN_WIDTH, _ROW_HEIGHT = PHONE_WIDTH / 3, 72
 _LEAST_ROWS, _TOP_MARGIN = 2, 22
-_MARK_AREA, _LONGEST_LABEL = 220, 16
+_MARK_AREA, _LONGEST_LABEL = 220, 15
 
 type Places = dict[str, tuple[float, float]]
 
@@ -101,7 +102,9 @@ def _ties_of(story: Story, key: str) -> list[Tie]:
 def _places(columns: list[list[str]], rows: int) -> Places:
     """Return the entities' places in points, from the top left corner."""
     # An empty column needs a placeholder, or the subjects would leave the middle.
-    layers = {side: column or [side] for side, column in enumerate(columns)}
+    layers: dict[int, Sequence[str | int]] = {
+        side: column or [side] for side, column in enumerate(columns)
+    }
     graph = nx.empty_graph([key for layer in layers.values() for key in layer])
     layout = nx.multipartite_layout(graph, layers)
     left, middle = (layout[layers[side][0]][0] for side in (0, 1))
@@ -145,7 +148,7 @@ def _label(story: Story, key: str, places: Places) -> Label:
     is_subject = key in story.subjects
     ties = [tie for tie in _ties_of(story, key) if tie.note]
     if is_subject:  # whose other ties its own reasons tell of
-        notes = [tie.note for tie in ties if tie.kind == "forecast"]
+        notes = [*story.notes, *(tie.note for tie in ties if tie.kind == "forecast")]
     else:
         notes = [line for tie in ties for line in (tie.note, *tie.reasons)]
     text = wording.shortened(key, _LONGEST_LABEL)

@@ -30,8 +30,8 @@ _SPLITS = {
     "cross-validation": f"Each was tested by a model of the others. {_FLATTERS}",
 }
 _UNLABELLED_AS_BENIGN = (
-    "Unlabelled entities counted as benign, so hidden threats count as false alarms, and the "
-    "number of benign ones may be scaled up from a sample."
+    "Unlabelled entities counted as benign, and their number may be scaled up from a sample. "
+    "Hidden threats among them count as false alarms, which lowers the figures and curves."
 )
 
 
@@ -87,7 +87,7 @@ def _facts(run: Run, metrics: Metrics, results: list[Result]) -> dict[str, str]:
 
 def _measure(metrics: Metrics, results: list[Result]) -> str:
     if not results:
-        return "None. Without labels of both threats and benign cases, its accuracy is unknown."
+        return "None. Without labels to test it on, its accuracy is unknown."
     own, headline = results[0], metrics["headline"]
     text = f"{FIGURES[headline]}, {_MEASURES[headline]}: {own.value:.3f}"
     if own.interval:

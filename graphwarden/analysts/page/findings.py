@@ -8,6 +8,7 @@ from cypher.errors import InputError
 from cypher.text import query
 from graphwarden.analysts.page import columns, wording
 from graphwarden.analysts.page.columns import Column
+from graphwarden.analysts.page.coverage import time_kind_of
 from graphwarden.analysts.page.runs import Run
 from graphwarden.database import Database
 
@@ -40,8 +41,8 @@ class Table:
     @property
     def all_findings(self) -> str:
         """Such as "24 incidents"."""
-        more = "" if self.is_total_exact else "more than "
-        return more + wording.count(self.total, self.layout.noun)
+        bound = "" if self.is_total_exact else "at least "
+        return bound + wording.count(self.total, self.layout.noun)
 
     @property
     def columns(self) -> list[Column]:
@@ -57,7 +58,7 @@ _LAYOUTS = {
     "top_threats": Layout(
         "Top threats",
         "flagged entity",
-        "Nobody has judged these yet. The threat score is the model's chance that it is a threat.",
+        "Nobody has judged these yet. The threat score is the estimated chance of being a threat.",
         columns.THREATS,
     ),
     "top_events": Layout(
@@ -115,11 +116,22 @@ def _read_table(database: Database, dataset: Dataset, report: str, limit: int) -
         (counted,) = database.client.read(query(counter, dataset.prefix), dataset=dataset.name)
         return Table(report, layout, rows, len(rows), counted["total"])
     most = max(limit, MOST_COUNTED)
-    rows = database.report(report, dataset.name, None, most + 1)
+    rows = database.report(report, dataset.name, None, most)
+    is_complete = len(rows) < most
+    if report == "top_threats" and dataset.transaction_kinds:
+        rows = _without_transactions(database.client, dataset, rows)
     places = [row.get("attack", place) for place, row in enumerate(rows, 1)]
-    found = max(places, default=0)
+    total = max(places, default=0)
     kept = [row for row, place in zip(rows, places, strict=True) if place <= limit]
-    return Table(report, layout, kept, min(found, limit), min(found, most), found <= most)
+    return Table(report, layout, kept, min(total, limit), total, is_complete)
+
+
+def _without_transactions(client: Client, dataset: Dataset, rows: list[Row]) -> list[Row]:
+    """The flagged transactions are among the top events, and should be counted only once."""
+    text = query("page/transactions_among", dataset.prefix, kinds=dataset.transaction_kinds)
+    (found,) = client.read(text, dataset=dataset.name, keys=[row["entityId"] for row in rows])
+    transactions = set(found["keys"])
+    return [row for row in rows if row["entityId"] not in transactions]
 
 
 def _read_targets(database: Database, dataset: Dataset, run: Run, limit: int) -> Table:
@@ -142,7 +154,7 @@ def _layout_of_targets(client: Client, dataset: Dataset, run: Run) -> Layout:
         title, heading = "Likely new contacts", "Expected new contacts"
         meaning = (
             f"Who may be contacted by someone new{_horizon(dataset, run)}. "
-            "The forecast knew of no attack, so this is no sign of one."
+            "No label or score tells attacks from ordinary contacts, so these are not warnings."
         )
     explanation = (
         f"{meaning} Only the most urgent links count, and figures under {LEAST_FORECAST} are left "
@@ -165,9 +177,7 @@ def _fitted(table: Table, dataset: Dataset) -> Table:
     layout = table.layout
     if table.report == "top_threats" and table.rows[0]["threatScore"] is None:
         layout = _BLAMED
-    elif table.report == "top_threats" and dataset.transaction_kinds:
-        layout = replace(layout, noun="flagged node")  # a party or a transaction
-    if not (dataset.time_kind or dataset.entity_time_kind):
+    if not time_kind_of(dataset):
         timeless = tuple(column for column in layout.columns if column.style != "time")
         layout = replace(layout, columns=timeless)
     return replace(table, layout=layout)

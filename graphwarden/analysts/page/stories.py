@@ -9,18 +9,14 @@ from cypher.client import Client, Row
 from cypher.dataset import Dataset
 from cypher.text import query
 from graphwarden.analysts.page import wording
+from graphwarden.analysts.page.coverage import time_kind_of
 from graphwarden.analysts.page.findings import LEAST_FORECAST, Table
 from graphwarden.analysts.page.profiles import Profile, read_profiles
 
 _MOST_STORIES, _MOST_ATTACKS = 6, 2
 _MOST_SUBJECTS, _MOST_OTHERS, _MOST_FORECASTS = 5, 6, 2  # in one story
 _SAMPLED_EVENTS = 2_000
-# The reports whose entities get a story: the column that names one, and the story's title.
-_LEADS = {
-    "top_threats": ("entityId", "Threat"),
-    "incidents": ("entityId", "Incident"),
-    "top_events": ("source", "Source of flagged event"),
-}
+_LEADING_REPORTS = ("top_threats", "top_events", "incidents")
 
 type TieKind = Literal["event", "incident", "step", "forecast"]
 
@@ -38,6 +34,7 @@ class _Outline(NamedTuple):
     title: str
     subjects: list[str]
     is_about_target: bool = False
+    notes: tuple[str, ...] = ()
 
 
 @dataclass(frozen=True)
@@ -46,10 +43,11 @@ class Story:
     subjects: list[str]
     ties: list[Tie]
     profiles: dict[str, Profile]  # of all its entities, the subjects first
+    notes: tuple[str, ...]  # on the subject, beyond its profile
 
 
 def read_stories(client: Client, dataset: Dataset, findings: dict[str, Table]) -> list[Story]:
-    outlines = _outlines(findings)
+    outlines = _outlines(dataset, findings)
     subjects = [key for outline in outlines for key in outline.subjects]
     surroundings = _read_surroundings(client, dataset, subjects)
     stories = []
@@ -61,7 +59,7 @@ def read_stories(client: Client, dataset: Dataset, findings: dict[str, Table]) -
         if ties or (present and not outline.is_about_target):
             ends = [end for tie in ties for end in (tie.source, tie.target)]
             profiles = read_profiles(client, dataset, present + ends)
-            stories.append(Story(outline.title, present, ties, profiles))
+            stories.append(Story(outline.title, present, ties, profiles, outline.notes))
     return stories
 
 
@@ -70,7 +68,7 @@ def _read_surroundings(client: Client, dataset: Dataset, keys: list[str]) -> dic
         query("page/surroundings", dataset.prefix),
         dataset=dataset.name,
         keys=keys,
-        types=dataset.event_types,
+        types=[*dataset.event_types, *(["USED"] if dataset.identifier_labels else [])],
         sample=_SAMPLED_EVENTS,
         most=_MOST_OTHERS,
         leastChance=LEAST_FORECAST,
@@ -78,7 +76,7 @@ def _read_surroundings(client: Client, dataset: Dataset, keys: list[str]) -> dic
     return {row["key"]: row for row in rows}
 
 
-def _outlines(findings: dict[str, Table]) -> list[_Outline]:
+def _outlines(dataset: Dataset, findings: dict[str, Table]) -> list[_Outline]:
     """Choose the attacks first, then the leaders of each table in turn, and last a target."""
     attacks = list(_attacks(findings["attacks"])) if "attacks" in findings else []
     targets = []
@@ -86,7 +84,7 @@ def _outlines(findings: dict[str, Table]) -> list[_Outline]:
         title = f"First of the {table.layout.title.lower()}"
         targets.append(_Outline(title, [table.rows[0]["target"]], is_about_target=True))
     told = {key for attack in attacks for key in attack.subjects}
-    leads = [_leads(table, told) for table in findings.values() if table.report in _LEADS]
+    leads = [_leads(dataset, findings[name], told) for name in _LEADING_REPORTS if name in findings]
     in_turn = filter(None, chain.from_iterable(zip_longest(*leads)))
     return [*attacks, *islice(in_turn, _MOST_STORIES - len(attacks) - len(targets)), *targets]
 
@@ -98,15 +96,25 @@ def _attacks(table: Table) -> Iterator[_Outline]:
         yield _Outline(f"Attack {attack}{part}", keys[:_MOST_SUBJECTS])
 
 
-def _leads(table: Table, told: set[str]) -> Iterator[_Outline]:
-    """Yield the table's entities that have no story yet, and add them to `told`."""
+def _leads(dataset: Dataset, table: Table, told: set[str]) -> Iterator[_Outline]:
+    """Yield the table's findings whose entities have no story yet, and add those to `told`."""
     if not table.layout.is_alarming:
         return
-    column, title = _LEADS[table.report]
     for place, row in enumerate(table.rows, 1):
-        if row[column] is not None and row[column] not in told:
-            told.add(row[column])
-            yield _Outline(f"{title} {place}", [row[column]])
+        outline = _lead(dataset, table.report, place, row)
+        if told.isdisjoint(outline.subjects):
+            told.update(outline.subjects)
+            yield outline
+
+
+def _lead(dataset: Dataset, report: str, place: int, row: Row) -> _Outline:
+    if report != "top_events":
+        noun = "Threat" if report == "top_threats" else "Incident"
+        return _Outline(f"{noun} {place}", [row["entityId"]])
+    if dataset.transaction_kinds:
+        return _Outline(f"Flagged event {place}", [row["eventId"]])
+    note = f"Flagged event to {row['target']}: {'; '.join(row['reasons'])}"
+    return _Outline(f"Source of flagged event {place}", [row["source"]], notes=(note,))
 
 
 def _ties(dataset: Dataset, around: list[Row], is_about_target: bool) -> list[Tie]:
@@ -139,7 +147,7 @@ def _ties(dataset: Dataset, around: list[Row], is_about_target: bool) -> list[Ti
 
 def _forecast(dataset: Dataset, link: Row) -> Tie:
     source, target = link["source"], link["target"]
-    if dataset.time_kind or dataset.entity_time_kind:
+    if time_kind_of(dataset):
         note = f"Forecast link from {source} to {target}, chance {wording.percent(link['score'])}"
     else:
         note = f"A link from {source} to {target} may be missing"
@@ -153,9 +161,9 @@ def _involvement(subject: str, other: str) -> Tie:
 
 def _events(dataset: Dataset, subject: str, partner: Row) -> Tie:
     """An arrow shows the direction, unless the events go both ways."""
-    ends = (subject, partner["key"]) if partner["sent"] else (partner["key"], subject)
+    source, target = (subject, partner["key"]) if partner["sent"] else (partner["key"], subject)
     is_one_way = not (partner["sent"] and partner["received"])
-    return Tie(*ends, "event", is_one_way and not dataset.undirected)
+    return Tie(source, target, "event", is_one_way and not dataset.undirected)
 
 
 def _within_room(subjects: list[str], ties: list[Tie]) -> list[Tie]:

@@ -14,6 +14,7 @@ from cypher.client import Row
 from cypher.dataset import Dataset
 from graphwarden.analysts import palette
 from graphwarden.analysts.page import wording
+from graphwarden.analysts.page.coverage import time_kind_of
 from graphwarden.analysts.page.findings import Table
 from graphwarden.analysts.page.plotting import PHONE_WIDTH, as_svg, canvas
 
@@ -49,7 +50,7 @@ class Timeline:
 
 
 def timeline_of(dataset: Dataset, incidents: Table | None) -> Timeline | None:
-    if incidents is None or not (dataset.time_kind or dataset.entity_time_kind):
+    if incidents is None or not time_kind_of(dataset):
         return None
     timed = [row for row in incidents.rows if None not in (row["start"], row["end"])]
     bars = sorted(_bar(row, dataset.is_dated) for row in timed[:_MOST_BARS])
