@@ -84,14 +84,16 @@ def draw(story: Story) -> Drawing:
 def _columns(story: Story) -> list[list[str]]:
     """Put the subjects in the middle and the others on both sides, so that no labels collide."""
     others = [key for key in story.profiles if key not in story.subjects]
-    half = len(others) // 2
+    receivers = {tie.target for tie in story.ties if tie.is_directed}
+    others.sort(key=lambda key: key in receivers)  # so that arrows mostly point to the right
+    half = (len(others) + 1) // 2
 
     def row_of_subject(key: str) -> int:
         """Sorting by it keeps the lines from crossing."""
         ends = {end for tie in _ties_of(story, key) for end in (tie.source, tie.target)}
         return next(row for row, subject in enumerate(story.subjects) if subject in ends)
 
-    left, right = (sorted(side, key=row_of_subject) for side in (others[half:], others[:half]))
+    left, right = (sorted(side, key=row_of_subject) for side in (others[:half], others[half:]))
     return [left, story.subjects, right]
 
 

@@ -4,7 +4,6 @@ from dataclasses import dataclass, replace
 
 from cypher.client import Client, Row
 from cypher.dataset import Dataset
-from cypher.errors import InputError
 from cypher.text import query
 from graphwarden.analysts.page import columns, wording
 from graphwarden.analysts.page.columns import Column
@@ -101,8 +100,6 @@ def read_findings(
     database: Database, dataset: Dataset, runs: dict[str, Run], limit: int
 ) -> dict[str, Table]:
     """Return a table for each report that finds anything."""
-    if limit < 1:
-        raise InputError(f"--limit {limit}: give a number from 1 up.")
     tables = [_read_table(database, dataset, report, limit) for report in _LAYOUTS]
     if "links" in runs:
         tables.append(_read_targets(database, dataset, runs["links"], limit))

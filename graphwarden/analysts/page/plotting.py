@@ -38,6 +38,7 @@ def canvas(width: float, height: float) -> Iterator[Axes]:
     """Yield axes in the page's style, whatever the user's own settings. Export them within."""
     with style.context(["default", _STYLE]), warnings.catch_warnings():
         warnings.filterwarnings("ignore", "Glyph .* missing")  # the reader's browser has it
+        warnings.filterwarnings("ignore", "AutoDateLocator")  # it then allows one more tick
         size = (width / _POINTS_PER_INCH, height / _POINTS_PER_INCH)
         yield Figure(size, dpi=_POINTS_PER_INCH, layout="constrained").add_subplot()
 
