@@ -150,7 +150,7 @@ def _standing(metrics: Metrics, results: list[Result]) -> str:
     figures = f"{best.value:.3f} against Graphwarden's {own.value:.3f}"
     if best.value < own.value:
         return f"The best of them is {best.name}, with {figures}."
-    if best.value == own.value:
+    if best.value == own.value and best.name not in metrics.get("winningBaselines", []):
         return f"A baseline does as well: {best.name}, with {figures}."
     if "winningBaselines" not in metrics:
         certainty = "This run did not record whether chance could explain the gap."
@@ -170,10 +170,13 @@ def _warnings(metrics: Metrics, results: list[Result]) -> Iterator[str]:
         yield f"It does no better than chance: {own.value:.3f} against {chance:.3f}."
     elif not metrics.get("beatsChance", True):
         yield "The labels do not show that it beats chance."
-    if winners := [r.name for r in results if r.role == "baseline" and r.value > own.value]:
-        is_sure = bool(metrics.get("winningBaselines"))
-        named = ", ".join(metrics["winningBaselines"] if is_sure else winners)
-        yield f"A baseline wins{'' if is_sure else ', perhaps by chance'}: {named}."
+    ahead = [
+        rival.name for rival in results if rival.role == "baseline" and rival.value > own.value
+    ]
+    if winners := metrics.get("winningBaselines"):
+        yield f"A baseline wins: {', '.join(winners)}."
+    elif ahead:
+        yield f"A baseline wins, perhaps by chance: {', '.join(ahead)}."
     if winners := metrics.get("winningRiskBaselines", []):
         yield f"On the chance of being in an attack, a baseline wins: {', '.join(winners)}."
     if giveaways := ", ".join(metrics.get("giveaways", [])):

@@ -15,7 +15,7 @@ class Result:
 
     name: str
     role: Role
-    value: float
+    value: float  # as it is written, so that a gap which no reader could see is no win
     interval: list[float] | None
 
     @property
@@ -62,7 +62,7 @@ def compared_results(metrics: Metrics) -> list[Result]:
     entrants += [(f"{name} alone", "part", own) for name, own in metrics.get("parts", {}).items()]
     entrants += [(name, "baseline", own) for name, own in metrics["baselines"].items()]
     return [
-        Result(name, role, own[headline], own.get("intervals", {}).get(headline))
+        Result(name, role, round(own[headline], 3), own.get("intervals", {}).get(headline))
         for name, role, own in entrants
         if own.get(headline) is not None
     ]

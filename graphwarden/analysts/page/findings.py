@@ -84,7 +84,6 @@ _LAYOUTS = {
         "source",
         "They started the most events that the model takes for threats, judged or not.",
         columns.EVENT_SOURCES,
-        is_alarming=False,
     ),
 }
 _BLAMED = Layout(

@@ -47,7 +47,7 @@ def summarise(
     setbacks = client.read(query("page/setbacks"), dataset=dataset.name, tasks=TASKS)
     return Summary(
         data=f"{coverage.size} {coverage.period}",
-        attention=[_attention(table) for table in findings.values() if table.layout.is_alarming],
+        attention=[_attention(table) for table in _alarming(findings)],
         otherwise=_without_findings(runs),
         cautions=list(_cautions(coverage, runs, models)),
         skipped=[
@@ -56,6 +56,12 @@ def summarise(
             for text in _omissions(row, runs.get(row["task"]))
         ],
     )
+
+
+def _alarming(findings: dict[str, Table]) -> list[Table]:
+    """The events' sources count only where no queue tells of the events themselves."""
+    told = "flagged_events" if "top_events" in findings else None
+    return [own for own in findings.values() if own.layout.is_alarming and own.report != told]
 
 
 def _without_findings(runs: dict[str, Run]) -> str:
@@ -77,13 +83,15 @@ def _attention(table: Table) -> Point:
             text = f"Awaiting a verdict, led by one from {named('source')} to {named('target')}."
             if first["expectedLoss"] is not None:
                 text += f" Its expected loss is {wording.amount(first['expectedLoss'])}."
+        case "flagged_events":
+            text = f"Started events that the model takes for threats, led by {named('source')}."
         case "attacks":
             steps = wording.count(sum(row["attack"] == 1 for row in table.rows), "step")
             text = f"The strongest starts at {named('entityId')}, and has {steps}."
         case "incidents":
             reason = "".join(f": {reason}" for reason in (first["reasons"] or [])[:1])
             text = f"Still to do, led by {named('entityId')}{reason}."
-        case _:
+        case _:  # the rings
             text = f"The first has {wording.count(first['size'], 'linked suspect')}."
     return Point(table.all_findings.capitalize(), text, table.report)
 
