@@ -208,6 +208,14 @@ class Graphwarden:
         return verbs.incident(self._database, incident_id, status, all_hosts=all_hosts, **details)
 
     @checked
+    def alerts(
+        self, dataset: str, *, notify: list[str] | str | None = None, dry_run: bool = False
+    ) -> Result:
+        """Return what is new since the last call, as ECS documents under `alerts`."""
+        urls = [notify] if isinstance(notify, str) else notify
+        return verbs.alerts(self._database, dataset, urls, dry_run=dry_run)
+
+    @checked
     def report(
         self,
         name: str,

@@ -6,6 +6,7 @@ for the verb that needs them.
 """
 
 import getpass
+import os
 from collections.abc import Callable
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -244,6 +245,21 @@ def incident(
     decision["until"] = None if until is None else moment(current, "--until", until)
     decision["dated"] = current.is_dated
     return client.write(query("incidents/decide"), **scope, **decision)[0]
+
+
+def alerts(
+    database: Database,
+    dataset: str,
+    notify: list[str] | None,
+    write_out: Callable[[Result], None] = lambda result: None,
+    *,
+    dry_run: bool = False,
+) -> Result:
+    """Return what is new since the last call. It counts as sent once `write_out` has returned."""
+    from graphwarden.alerts.sending import send_new
+
+    urls = os.environ.get("GRAPHWARDEN_NOTIFY", "").split() if notify is None else notify
+    return send_new(database, dataset, urls, write_out, dry_run=dry_run)
 
 
 def drop(

@@ -25,6 +25,7 @@ def drop(client: Client, name: str) -> dict[str, int]:
     everything: dict[str, Any] = {"dataset": name, "importIds": None, "abandoned": []}
     client.run_once(query("take_back/forget"), everything, write=True)
     client.run_once(query("remove/receipts"), {"dataset": name, "before": None}, write=True)
+    client.run_once(query("remove/alerts"), {"dataset": name}, write=True)
     if not dataset.attached:
         client.run_once(query("intel/forget"), {"dataset": name, "file": None}, write=True)
     client.write(query("remove/records"), dataset=name)

@@ -126,6 +126,16 @@ def incident(arguments: Namespace) -> Outcome:
     return result, ["The incident {incidentId} of {entityId} is {status}.".format(**result)]
 
 
+def alerts(arguments: Namespace) -> Outcome:
+    from graphwarden.cli.alert_output import write_out
+
+    given = arguments.dataset, arguments.notify, partial(write_out, as_one_document=arguments.json)
+    with _database(arguments) as database:
+        result = verbs.alerts(database, *given, dry_run=arguments.dry_run)
+    arguments.json = False  # it is printed already, as only then does it count as sent
+    return result, []
+
+
 def report(arguments: Namespace) -> Outcome:
     arguments.json |= arguments.format == "json"
     if arguments.name and arguments.html:

@@ -100,6 +100,7 @@ def build() -> ArgumentParser:
     _add_labelling(_command(commands, "label", "record a verdict, or a table of them"))
     _add_intel(_command(commands, "intel", "match threat intelligence against a dataset"))
     _add_triage(_command(commands, "incident", "open, close or dismiss an incident"))
+    _add_alerting(_command(commands, "alerts", "print or send what is new since the last call"))
     _add_reporting(_command(commands, "report", "run a report, list them, or write an HTML page"))
     export = _command(commands, "export", "write files for Browser, Bloom and cypher-shell")
     export.add_argument("folder", type=Path, metavar="FOLDER")
@@ -200,6 +201,13 @@ def _add_triage(parser: ArgumentParser) -> None:
     parser.add_argument("--until", metavar="T", help="dismiss only what happens up to this time")
     parser.add_argument("--by", metavar="NAME", help="who decided (default: your login name)")
     parser.add_argument("--note", metavar="TEXT", help="why")
+
+
+def _add_alerting(parser: ArgumentParser) -> None:
+    _add_dataset(parser)
+    meaning = "webhooks, chats, e-mail or syslog (default: those in GRAPHWARDEN_NOTIFY)"
+    parser.add_argument("--notify", nargs="+", action="extend", metavar="URL", help=meaning)
+    parser.add_argument("--dry-run", action="store_true", help="print them, and leave them new")
 
 
 def _add_intel(parser: ArgumentParser) -> None:

@@ -1,0 +1,2 @@
+MATCH (part:GraphwardenAlerts {dataset: $dataset}) WHERE part.destination IS NOT NULL
+DELETE part
