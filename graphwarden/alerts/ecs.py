@@ -36,7 +36,7 @@ class Documents:
         own = describe[finding.kind](finding.row)
         reasons = [str(reason) for reason in finding.row["reasons"] or []]
         reason = "; ".join(reasons)
-        event = {
+        event: Document = {
             "kind": "alert",
             "id": finding.id,
             "module": "graphwarden",

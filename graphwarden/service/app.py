@@ -12,13 +12,17 @@ from pydantic import ValidationError
 from pydantic_core import to_json
 from starlette.requests import ClientDisconnect
 
-from cypher.dataset import Arrival, no_entity
+from cypher import events as stored_events
+from cypher.client import Client
+from cypher.dataset import Dataset, no_entity
 from cypher.errors import GraphwardenError, InputError
 from graphwarden import verbs
 from graphwarden.failures import translated
 from graphwarden.service.arrivals import digest
-from graphwarden.service.bodies import Answer, Entity, Label, answer
+from graphwarden.service.bodies import Answer, Entity, Label
+from graphwarden.service.docs import add_docs
 from graphwarden.service.engine import MOST_EVENTS, PATIENCE_SECONDS, Engine, Job
+from graphwarden.service.outcomes import judged
 from graphwarden.service.snapshots import Snapshot
 from loader.verdicts import Verdict
 
@@ -52,8 +56,11 @@ class _Metrics:
         )
 
 
-def build(engine: Engine) -> FastAPI:
-    app = FastAPI(title="Graphwarden", summary="Fresh threat scores for each event", redoc_url=None)
+def build(engine: Engine, *, needs_token: bool) -> FastAPI:
+    app = FastAPI(
+        title="Graphwarden", summary="Fresh threat scores for each event", openapi_url=None
+    )
+    add_docs(app, engine, needs_token=needs_token)
     metrics, one_at_a_time = _Metrics(engine), Lock()
 
     def available() -> Snapshot:
@@ -62,26 +69,17 @@ def build(engine: Engine) -> FastAPI:
         return engine.snapshot
 
     key = {"name": "Idempotency-Key", "in": "header", "schema": {"type": "string"}}
-    content: dict[str, Any] = {}
-    body = {"content": {"application/json": content}, "required": True}
-
-    def openapi() -> dict[str, Any]:
-        """Describe the present columns, which a load may have added to."""
-        content["schema"], app.openapi_schema = engine.snapshot.bodies.schema(), None
-        return FastAPI.openapi(app)
-
-    app.openapi = openapi  # type: ignore[method-assign]
 
     @app.post(
         "/events",
         response_model=Answer | list[Answer],
         responses={code: {"description": text} for code, text in _REFUSALS.items()},
-        openapi_extra={"parameters": [key], "requestBody": body},
+        openapi_extra={"parameters": [key]},
     )
     async def events(request: Request) -> Response:
         """Store one event or a list, and answer with the fresh scores of each and of its ends.
 
-        On an attached graph, the events are scored and not stored.
+        With `dryRun`, as in the example, or on an attached graph, they are scored and not stored.
         """
         started = time.perf_counter()
         try:
@@ -99,16 +97,20 @@ def build(engine: Engine) -> FastAPI:
 
     @app.post("/labels")
     def labels(body: list[Label] | Label) -> dict[str, Any]:
-        """Record verdicts on stored events by their ids, as `label --event` does."""
+        """Record verdicts on stored events by their ids, as `label --event` does.
+
+        With `dryRun`, as in the example, the events are looked up and nothing is recorded.
+        """
         given = body if isinstance(body, list) else [body]
         if not 0 < len(given) <= MOST_EVENTS:
             raise HTTPException(413 if given else 422, f"Send 1 to {MOST_EVENTS:,} labels.")
         verdicts = [Verdict(v.event_id, v.verdict, v.by, v.note, is_event=True) for v in given]
         try:
             with one_at_a_time, translated():
-                return verbs.record(
-                    engine.database, available().live.dataset.name, verdicts, "serve"
-                )
+                dataset = available().live.dataset
+                if any(label.dry_run for label in given):
+                    return _looked_up(engine.database.client, dataset, given)
+                return verbs.record(engine.database, dataset.name, verdicts, "serve")
         except InputError as error:
             raise HTTPException(422, str(error)) from None
         except GraphwardenError as error:  # such as a training that holds the dataset's lock
@@ -166,7 +168,7 @@ async def _post(engine: Engine, snapshot: Snapshot, request: Request) -> tuple[i
         if len(body) > MOST_BYTES:
             raise HTTPException(413, f"{_REFUSALS[413]}. Send smaller batches.")
     try:
-        arrivals, is_list = snapshot.bodies.parse(bytes(body))
+        arrivals, is_list, is_dry_run = snapshot.bodies.parse(bytes(body))
     except ValidationError as error:
         found = error.errors(include_url=False, include_input=False)[:_SHOWN_ERRORS]
         detail = [{"loc": ["body", *e["loc"]], "msg": e["msg"], "type": e["type"]} for e in found]
@@ -176,7 +178,7 @@ async def _post(engine: Engine, snapshot: Snapshot, request: Request) -> tuple[i
     if not arrivals:
         return 200, b"[]", 0
     if dataset.attached:
-        return 200, _judged(snapshot, arrivals, is_list), len(arrivals)
+        return 200, judged(snapshot.live, arrivals, is_list), len(arrivals)
 
     loop = asyncio.get_running_loop()
     outcome: asyncio.Future[tuple[int, bytes]] = loop.create_future()
@@ -188,18 +190,18 @@ async def _post(engine: Engine, snapshot: Snapshot, request: Request) -> tuple[i
     def reply(status: int, content: bytes) -> None:
         loop.call_soon_threadsafe(settle, status, content)
 
-    engine.submit(Job(arrivals, dataset, is_list, key, digest(arrivals) if key else "", reply))
-    late = b'{"detail": "The database does not content. Send the request again, with its key."}'
+    fingerprint = digest(arrivals) if key else ""
+    engine.submit(Job(arrivals, dataset, is_list, key, fingerprint, reply, is_dry_run))
+    late = b'{"detail": "The database does not answer. Send the request again, with its key."}'
     timer = loop.call_later(PATIENCE_SECONDS, settle, 503, late)
     status, content = await outcome
     timer.cancel()
     return status, content, len(arrivals)
 
 
-def _judged(snapshot: Snapshot, arrivals: list[Arrival], is_list: bool) -> bytes:
-    live = snapshot.live
-    answers = [
-        {**answer(live.entity(arrival.source), live.entity(arrival.target), event), "stored": False}
-        for arrival, event in zip(arrivals, live.judge(arrivals), strict=True)
-    ]
-    return to_json(answers if is_list else answers[0])
+def _looked_up(client: Client, dataset: Dataset, labels: list[Label]) -> dict[str, Any]:
+    event_ids = list(dict.fromkeys(label.event_id for label in labels))
+    found = stored_events.find(client, dataset, event_ids)
+    for event_id in event_ids:
+        stored_events.only_one(dataset, event_id, found.get(event_id, []))
+    return {"dataset": dataset.name, "found": len(event_ids), "recorded": 0, "stored": False}

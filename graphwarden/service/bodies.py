@@ -43,7 +43,7 @@ class Answer(TypedDict):
     predictedType: str | None
     reasons: NotRequired[list[str]]  # of an alert
     expectedLoss: NotRequired[float]
-    stored: NotRequired[Literal[False]]  # on an attached graph
+    stored: NotRequired[Literal[False]]  # in a dry run, or on an attached graph
 
 
 def answer(source: Entity, target: Entity, event: EventAnswer) -> Answer:
@@ -65,6 +65,7 @@ class Label(BaseModel):
     verdict: str = Field(validation_alias=AliasChoices("verdict", "label"))
     by: str | None = None
     note: str | None = None
+    dry_run: bool = Field(False, alias="dryRun")
 
 
 class EventBodies:
@@ -88,6 +89,7 @@ class EventBodies:
         elif dataset.event_types:  # so that a sender can be ready for a second type
             fields["eventType"] = NotRequired[Literal[dataset.event_types[0]]]
         fields["eventId"] = NotRequired[_field(_text, str | None)]
+        fields["dryRun"] = NotRequired[bool]
         by_type = {
             "number": _field(_number, float | None),
             "text": _field(_text, str | None),
@@ -105,12 +107,12 @@ class EventBodies:
         event = self._one.json_schema()
         return {"anyOf": [event, {"type": "array", "items": event}]}
 
-    def parse(self, body: bytes) -> tuple[list[Arrival], bool]:
-        """Return the events, and whether they came as a list."""
+    def parse(self, body: bytes) -> tuple[list[Arrival], bool, bool]:
+        """Return the events, whether they came as a list, and whether any asks for a dry run."""
         is_list = body.lstrip().startswith(b"[")
         events = self._many.validate_json(body) if is_list else [self._one.validate_json(body)]
         types = self.dataset.event_types
-        return [
+        arrivals = [
             Arrival(
                 *(event["source"], event["target"], event.get("time")),
                 *(event["eventType"] if len(types) > 1 else types[0], event.get("label")),
@@ -118,7 +120,8 @@ class EventBodies:
                 event.get("eventId"),
             )
             for event in events
-        ], is_list
+        ]
+        return arrivals, is_list, any(event.get("dryRun") is True for event in events)
 
 
 def _field(read: Callable[[Any], Any], shown_as: Any) -> Any:

@@ -19,7 +19,7 @@ from cypher.errors import GraphwardenError
 from gnn.live import Update
 from graphwarden.database import Database
 from graphwarden.service.arrivals import ChangedDatasetError, adapted, earlier_digests
-from graphwarden.service.outcomes import answers_to, dated, predictions
+from graphwarden.service.outcomes import answers_to, dated, judged, predictions
 from graphwarden.service.repeats import Ends, Repeats, misused_key
 from graphwarden.service.snapshots import Snapshot, Snapshots
 from loader.stream import Stream
@@ -42,6 +42,7 @@ class Job:
     key: str | None
     digest: str
     reply: Callable[[int, bytes], None]  # a status and a JSON body
+    is_dry_run: bool
 
     def has_digest(self, digest: str) -> bool:
         return digest == self.digest or digest in earlier_digests(self.arrivals)
@@ -124,6 +125,7 @@ class Engine:
             self._start_reading()
             self._swap(required=True)
         jobs[:] = filter(None, map(self._for_present_dataset, jobs))
+        self._answer_dry_runs(jobs)
         known = self._stream.receipts(job.key for job in jobs if job.key)
         seen: dict[str, Ends] = {}
         jobs[:] = [job for job in jobs if job.key in known or self._has_sound_keys(job, seen)]
@@ -142,6 +144,13 @@ class Engine:
             else:
                 job.reply(409, to_json({"detail": "This Idempotency-Key came with another body."}))
         jobs.clear()
+
+    def _answer_dry_runs(self, jobs: list[Job]) -> None:
+        """Take them off the list. They wait for this thread, as they read what it changes."""
+        live = self.snapshot.live
+        for job in (job for job in jobs if job.is_dry_run):
+            job.reply(200, judged(live, live.kinds.with_entity_ids(job.arrivals), job.is_list))
+        jobs[:] = [job for job in jobs if not job.is_dry_run]
 
     def _has_sound_keys(self, job: Job, seen: dict[str, Ends]) -> bool:
         live, keys = self.snapshot.live, self.snapshot.keys

@@ -7,6 +7,14 @@ from urllib.parse import urlsplit
 from starlette.responses import JSONResponse
 from starlette.types import ASGIApp, Receive, Scope, Send
 
+PAGE, VIEWER, DESCRIPTION = "/docs", "/docs/viewer/", "/openapi.json"
+_LACKS_TOKEN = "graphwarden.lacks_token"
+
+
+def lacks_token(scope: Scope) -> bool:
+    """Whether this request was let in only to show the page, and must learn nothing else."""
+    return _LACKS_TOKEN in scope
+
 
 def is_loopback(host: str | None) -> bool:
     try:
@@ -16,7 +24,7 @@ def is_loopback(host: str | None) -> bool:
 
 
 class Guard:
-    """With a token, all but /health needs it. Without, web pages of other sites are kept out."""
+    """With a token, all but /health and the page need it. Without, other sites are kept out."""
 
     def __init__(self, app: ASGIApp, token: str | None) -> None:
         self._app, self._expected = app, token and f"Bearer {token}".encode()
@@ -24,6 +32,8 @@ class Guard:
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
         is_open = scope["type"] != "http" or scope["path"] == "/health"
         refusal = None if is_open else self._refusal(dict(scope["headers"]))
+        if refusal and self._expected and _is_for_page(scope["path"]):  # which asks for the token
+            scope[_LACKS_TOKEN], refusal = True, None
         await (refusal or self._app)(scope, receive, send)
 
     def _refusal(self, headers: dict[bytes, bytes]) -> JSONResponse | None:
@@ -42,3 +52,7 @@ class Guard:
         return JSONResponse(
             {"detail": "Without a token, only this machine's programs may call."}, 403
         )
+
+
+def _is_for_page(path: str) -> bool:
+    return path in (PAGE, DESCRIPTION) or path.startswith(VIEWER)

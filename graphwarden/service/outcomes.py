@@ -2,6 +2,8 @@
 
 from typing import Any
 
+from pydantic_core import to_json
+
 from cypher.dataset import LABEL_TIME, Arrival, Dataset
 from cypher.labels import BENIGN
 from gnn.events.online import EventAnswer
@@ -39,6 +41,16 @@ def answers_to(
             source, target, event = next(new)
             answers.append(answer(ends[source], ends[target], event))
     return answers
+
+
+def judged(live: Live, arrivals: list[Arrival], is_list: bool) -> bytes:
+    """Answer for events that are not stored, each as if it came next."""
+    events = live.judge(arrivals) if live.scores_events else [EventAnswer()] * len(arrivals)
+    answers = [
+        {**answer(live.entity(arrival.source), live.entity(arrival.target), event), "stored": False}
+        for arrival, event in zip(arrivals, events, strict=True)
+    ]
+    return to_json(answers if is_list else answers[0])
 
 
 def predictions(dataset: Dataset, update: Update) -> dict[str, Any]:

@@ -52,7 +52,7 @@ def serve(database: Database, name: str, host: str, port: int, token_file: Path 
 
 def http_server(engine: Engine, token: str | None) -> uvicorn.Server:
     config = uvicorn.Config(
-        Guard(build(engine), token),
+        Guard(build(engine, needs_token=token is not None), token),
         http=StallClosingProtocol,
         log_level="warning",
         access_log=False,
