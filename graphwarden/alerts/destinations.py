@@ -20,7 +20,7 @@ _WRAPPING_WEBHOOKS = ("json", "jsons", "form", "forms", "xml", "xmls")
 _SYSLOG_MESSAGES_PER_SECOND = 1_000  # UDP drops what the receiver has no room for
 _DIGEST_SHARE = 0.6  # of a service's longest message. The rest is for the title and for escapes
 
-logging.getLogger("apprise").propagate = False  # its warnings quote parts of URLs
+logging.getLogger("apprise").disabled = True  # its messages quote URLs
 
 
 class DeliveryError(Exception):
