@@ -2,6 +2,7 @@
 
 import re
 from collections import Counter
+from itertools import groupby, zip_longest
 from textwrap import shorten
 
 from graphwarden.alerts.ecs import Document
@@ -21,9 +22,9 @@ def title(documents: list[Document]) -> str:
 
 def body(documents: list[Document], room: int) -> str:
     """Count them all, and list the first ones, in about `room` characters at most."""
-    counts = Counter(document["graphwarden"]["kind"] for document in documents)
+    counts = Counter(map(_kind, documents))
     lines = [" ".join(f"{_HEADINGS[kind]}: {count:,}." for kind, count in counts.items())]
-    for document in documents[:_MOST_LINES]:
+    for document in _kinds_in_turn(documents)[:_MOST_LINES]:
         line = shorten(inert(document["message"]), _LONGEST_LINE, placeholder=" ...")
         if sum(map(len, lines)) + len(line) > room:
             break
@@ -31,6 +32,16 @@ def body(documents: list[Document], room: int) -> str:
     if unlisted := len(documents) - len(lines[1:]):
         lines.append(f"And {unlisted:,} more.")
     return "\n".join(lines)
+
+
+def _kinds_in_turn(documents: list[Document]) -> list[Document]:
+    """So that the most urgent of each kind are listed, however many another kind has."""
+    queues = (list(queue) for _, queue in groupby(documents, _kind))
+    return [document for turn in zip_longest(*queues) for document in turn if document]
+
+
+def _kind(document: Document) -> str:
+    return str(document["graphwarden"]["kind"])
 
 
 def inert(text: str) -> str:

@@ -19,7 +19,7 @@ from cypher.errors import GraphwardenError
 from gnn.live import Update
 from graphwarden.database import Database
 from graphwarden.service.arrivals import ChangedDatasetError, adapted, earlier_digests
-from graphwarden.service.outcomes import answers_to, dated, judged, predictions
+from graphwarden.service.outcomes import answers_to, dated, dry_run, predictions
 from graphwarden.service.repeats import Ends, Repeats, misused_key
 from graphwarden.service.snapshots import Snapshot, Snapshots
 from loader.stream import Stream
@@ -147,9 +147,8 @@ class Engine:
 
     def _answer_dry_runs(self, jobs: list[Job]) -> None:
         """Take them off the list. They wait for this thread, as they read what it changes."""
-        live = self.snapshot.live
         for job in (job for job in jobs if job.is_dry_run):
-            job.reply(200, judged(live, live.kinds.with_entity_ids(job.arrivals), job.is_list))
+            job.reply(200, dry_run(self.snapshot.live, job.arrivals, job.is_list))
         jobs[:] = [job for job in jobs if not job.is_dry_run]
 
     def _has_sound_keys(self, job: Job, seen: dict[str, Ends]) -> bool:

@@ -202,7 +202,8 @@ def test_people_get_one_digest_and_machines_each_document(findings, alerts, writ
         assert counts == "Incidents: 1. Flagged entities: 211. Flagged events: 1."
         assert all(line.startswith(("Incident", "Flagged")) for line in listed)
         assert (len(listed), rest) == (25, "And 188 more.")
-        assert "channel" in text
+        assert "channel" in listed[1]
+        assert listed[2].startswith("Flagged event")
         assert not any(sign in text for sign in ("<", "@", "](", "*", "://", "\x1b"))
 
 

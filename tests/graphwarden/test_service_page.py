@@ -1,6 +1,9 @@
 """The service's page works without the internet, keeps the dataset private, and harms nothing."""
 
+import re
+
 import pandas as pd
+import pytest
 from playwright.sync_api import expect
 
 from tests import graphs
@@ -14,12 +17,15 @@ def example(call, path, **headers):
     return operation["requestBody"]["content"]["application/json"]["example"]
 
 
-def execute(page, path):
-    """Try the route's example as a visitor would, and return the service's answer."""
+def try_out(page, path):
     route = page.locator(".opblock-post", has=page.locator(f"[data-path='{path}']"))
     route.locator(".opblock-summary-control").click()
     route.get_by_role("button", name="Try it out").click()
-    with page.expect_response(f"**{path}") as answered:
+    return route
+
+
+def execute(page, route):
+    with page.expect_response(lambda response: response.request.method == "POST") as answered:
         route.get_by_role("button", name="Execute").click()
     expect(route.locator(".live-responses-table")).to_contain_text("stored")
     return answered.value.json()
@@ -30,23 +36,34 @@ def test_the_examples_run_with_the_token_and_store_nothing(bank, address, client
     with serving(address, bank, TOKEN) as call:
         origin = "http://{}:{}/".format(*call.address)
         chromium.goto(f"{origin}docs")
-        chromium.get_by_role("button", name="Authorize").click()
+        events = try_out(chromium, "/events")
+        chromium.locator(".btn.authorize").click()
         chromium.locator(".modal-ux input").fill(TOKEN)
-        with chromium.expect_response("**/openapi.json"):
-            chromium.get_by_role("button", name="Apply credentials").click()
+        chromium.get_by_role("button", name="Apply credentials").click()
         chromium.locator(".modal-ux .btn-done").click()
 
-        scored = execute(chromium, "/events")
+        expect(events.locator("textarea")).to_have_value(re.compile("amount"), timeout=60_000)
+        scored = execute(chromium, events)
         assert scored["stored"] is False
         assert 0 <= scored["threatScore"] <= 1
         assert scored["source"]["threatScore"] is not None
-        assert "amount" in chromium.locator("textarea").input_value()
-        looked_up = execute(chromium, "/labels")
+        looked_up = execute(chromium, try_out(chromium, "/labels"))
         assert looked_up == {"dataset": bank, "found": 1, "recorded": 0, "stored": False}
         assert not call.engine.snapshot.live.growing.arrivals
     assert graphs.everything(client, bank) == before
     assert [url for url in chromium.requests if not url.startswith(origin)] == []
     assert chromium.errors == []
+
+
+def test_a_dry_run_changes_no_later_score(gw, bank, address, name):
+    transfers = graphs.bank_tables()[0][:50]
+    gw.load(transfers, dataset=name)
+    gw.predict(name, origin=bank, run=gw.runs(bank).query("task == 'events'").runId.iloc[0])
+    event = {"source": "e0001", "target": "e0002", "time": transfers.time.max().isoformat()}
+    with serving(address, name) as call:
+        foreseen = call(body=event | {"dryRun": True}).json()["threatScore"]
+        assert call(body=event | {"dryRun": True, "time": "2026-06-01"}).json()["stored"] is False
+        assert call(body=event).json()["threatScore"] == pytest.approx(foreseen, rel=1e-4)
 
 
 def test_without_the_token_nothing_tells_of_the_dataset(gw, address, client, name):
