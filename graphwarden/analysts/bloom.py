@@ -48,12 +48,12 @@ def perspective(dataset: Dataset) -> dict[str, Any]:
     # A node takes the first category that has one of its labels.
     categories = [
         _category("Other", [], palette.PLAIN, {}),
-        *[_category("Known threat", [f"{prefix}Threat"], palette.THREAT_TYPE, own)]
+        *[_category("Known threat", [f"{prefix}Threat"], palette.KNOWN_THREAT, own)]
         * dataset.marks_threats,
         _category("Flagged", [f"{prefix}Flagged"], palette.FLAGGED, own, [_by(score)]),
         *(_category(kind, [kind], colour, own, [_by(score)]) for kind, colour in kinds.items()),
         _category("Incident", ["Incident"], palette.INCIDENT, incident, [_by("score", most=10)]),
-        _category("ThreatType", ["ThreatType"], palette.THREAT_TYPE, {"name": "string"}),
+        _category("ThreatType", ["ThreatType"], palette.KNOWN_THREAT, {"name": "string"}),
     ]
     plain = [*dataset.event_types, *["USED"] * bool(dataset.identifier_labels), "CLASSIFIED_AS"]
     colours = dict.fromkeys([*plain, *CONTEXT_TYPES * dataset.has_context], palette.PLAIN)

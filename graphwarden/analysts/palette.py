@@ -6,7 +6,7 @@ from cypher.context import CONTEXT_KINDS, DOMAIN, MACHINE, USER
 from cypher.dataset import Dataset
 
 FLAGGED = "#d7263d"
-THREAT_TYPE = "#4a1420"
+KNOWN_THREAT = "#4a1420"
 INCIDENT = "#f29e1f"
 FORECAST = "#8e44ad"
 PLAIN = "#a5abb6"

@@ -15,11 +15,11 @@ def style(dataset: Dataset, labels: list[str]) -> Style:
     prefix, caption = dataset.prefix, f"{{{dataset.prefix}entityId}}"
     nodes = dict.fromkeys([*labels, "Entity"], _node(palette.PLAIN, caption))
     kinds = {kind: _node(colour, caption) for kind, colour in palette.of_kinds(dataset).items()}
-    threat = _node(palette.THREAT_TYPE, caption) | {"border-color": palette.FLAGGED}
+    threat = _node(palette.KNOWN_THREAT, caption) | {"border-color": palette.FLAGGED}
     for label, look in {
-        "ThreatType": _node(palette.THREAT_TYPE, "{name}"),
+        "ThreatType": _node(palette.KNOWN_THREAT, "{name}"),
         "Incident": _node(palette.INCIDENT, "{title}"),
-        "Indicator": _node(palette.THREAT_TYPE, "{value}"),
+        "Indicator": _node(palette.KNOWN_THREAT, "{value}"),
         "Verdict": _node(palette.PLAIN, "{verdict}"),
         "Dataset": _node(palette.PLAIN, "{name}"),
         "Run": _node(palette.PLAIN, "{task}"),

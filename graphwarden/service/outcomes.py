@@ -55,18 +55,11 @@ def judged(live: Live, arrivals: list[Arrival], is_list: bool) -> bytes:
 
 
 def dry_run(live: Live, arrivals: list[Arrival], is_list: bool) -> bytes:
-    """Like `judged`, where events that are stored may follow.
-
-    Judging moves the models' clocks on to the event's time, and they cannot go back. So it judges
-    just after the latest event, and that instant becomes the present.
-    """
-    arrivals, growing = live.kinds.with_entity_ids(arrivals), live.growing
-    if not (live.scores_events and live.dataset.time_kind and math.isfinite(growing.latest)):
-        return judged(live, arrivals, is_list)
-    latest = int(growing.latest * 1e6) if live.dataset.is_dated else growing.latest
-    arrivals = [arrival._replace(time=min(arrival.time or 0, latest)) for arrival in arrivals]
-    answers = judged(live, arrivals, is_list)
-    growing.latest = math.nextafter(growing.latest, math.inf)
+    """Like `judged`, where events that are stored may follow."""
+    answers = judged(live, live.kinds.with_entity_ids(arrivals), is_list)
+    if math.isfinite(live.growing.latest):
+        # The counters have taken in the latest instant, so no event can join it any more.
+        live.growing.latest = math.nextafter(live.growing.latest, math.inf)
     return answers
 
 

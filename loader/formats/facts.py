@@ -17,6 +17,7 @@ OUR_LABELS |= {
     "GraphwardenRelabel",
     "GraphwardenRecheck",
     "GraphwardenHashes",
+    "GraphwardenAlerts",
 }
 OUR_TYPES = {"CLASSIFIED_AS", "INVOLVES", "JUDGES", "LED_TO", "PREDICTED_LINK"}
 _LONGEST_NAME = 100

@@ -86,7 +86,7 @@ def test_the_whole_job(bank, gw, client, address, address_of, chromium, load, na
     assert leading <= captions(overview, palette.FLAGGED)
     assert_readable(overview)
     ring = tab.saved(f"Ring graph in {bank}")
-    assert captions(ring, palette.THREAT_TYPE)
+    assert captions(ring, palette.KNOWN_THREAT)
     assert float(ring.locator("g.relationship text").first.text_content().rstrip("…")) > 0
     assert_readable(ring)
     assert_readable(tab.saved(f"Next links in {bank}"))
@@ -114,7 +114,7 @@ def check_decisions(tab, gw, client, name):
     assert graphs.labels(client, name) == {"pc1": "benign", "pc2": "threat", "server": None}
 
     overview = tab.saved(f"Overview in {name}")
-    assert captions(overview, palette.THREAT_TYPE) == {"pc2"}
+    assert captions(overview, palette.KNOWN_THREAT) == {"pc2"}
     assert overview.locator("g.node").count() == 2  # with its incident, which is still open
     tab.go_to_step("Close an incident")
     page.get_by_label("incidentId").fill(f"{name}pc2")

@@ -184,7 +184,7 @@ def test_the_keyboard_reaches_an_entity_and_opens_and_closes_its_reasons(bank_pa
     page.keyboard.press("Enter")
     assert story.locator(".profile:visible").count() == 0
     assert page.locator(f".story path[style*='{palette.FORECAST}']").count()
-    assert page.locator(f".story [style*='fill: {palette.THREAT_TYPE}']").count()
+    assert page.locator(f".story [style*='fill: {palette.KNOWN_THREAT}']").count()
 
 
 def test_on_a_phone_all_is_legible_and_reasons_never_cover_a_drawing(

@@ -80,7 +80,12 @@ class Histories:
         """Like `append`, but no later event sees these."""
         assert events.known is not None
         sides = self._with_links(self._sides(events, add=False), add=False)
-        return self._features(events.known, self._amounts(events), sides)
+        order = events.known.argsort()
+        with ledger.looking_ahead(self._log, self._ledger, events.known.max()):
+            features = self._features(
+                events.known[order], self._amounts(events)[order], sides[order]
+            )
+        return features[order.argsort()]
 
     def add_threats(self, rows: Array, times: Array) -> None:
         """Take in when these events become known as threats. NaN is never."""

@@ -8,6 +8,8 @@ event's maturing, after which it counts as clean unless that news has come. No b
 So a chargeback changes nothing that was read before it came.
 """
 
+from collections.abc import Iterator
+from contextlib import contextmanager
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -81,6 +83,32 @@ class Ledger(NamedTuple):
     cursor: Array  # the events, threats and matured events that have been entered
     rates: Array
     maturity: float  # the age at which an event matures, or infinity
+
+
+@contextmanager
+def looking_ahead(log: Log, ledger: Ledger, until: float) -> Iterator[None]:
+    """Allow reads up to a time after the latest event, and then take back what they entered."""
+    times = log.time[: log.size]
+    if log.size:
+        _enter_until(times[-1], log, ledger)
+    entered, threats_entered, matured = ledger.cursor
+    threats = log.threat_order[threats_entered : log.threat_times.searchsorted(until)]
+    maturing = np.arange(matured, times.searchsorted(until - ledger.maturity, "right"))
+    events = np.r_[entered : log.size, maturing, np.maximum(threats, ~threats)]
+    sides = log.sides[events]
+    ends = np.unique(sides[:, :, :LINK])
+    changing = [
+        (ledger.accounts, np.union1d(ends, ledger.accounts["recent"][ends])),
+        (ledger.links, np.unique(sides[:, :, LINK])),
+        (ledger.is_threat, events),
+        (ledger.cursor, np.arange(len(ledger.cursor))),
+    ]
+    earlier = [array[rows] for array, rows in changing]
+    try:
+        yield
+    finally:
+        for (array, rows), values in zip(changing, earlier, strict=True):
+            array[rows] = values
 
 
 @compiled

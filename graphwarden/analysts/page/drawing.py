@@ -32,7 +32,7 @@ class Look(NamedTuple):
 
 
 _MARKS: dict[Standing, Look] = {
-    "known threat": Look(palette.THREAT_TYPE, "s", "■", "known threat"),
+    "known threat": Look(palette.KNOWN_THREAT, "s", "■", "known threat"),
     "flagged": Look(palette.FLAGGED, "D", "◆", "flagged"),
     "has an incident": Look(palette.INCIDENT, "^", "▲", "has an incident"),
     "other": Look(palette.PLAIN, "o", "●", "other"),

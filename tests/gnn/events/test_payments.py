@@ -173,6 +173,7 @@ def test_arriving_events_get_the_scores_of_predict_whether_they_are_kept_or_not(
     expected = events.score(trained.model, graph_of(table)).score[-300:]
     live = Live(DATASET, graph_of(table[:-300]), LiveModels(events=trained.model), Spare(900, 900))
     tried, kept = [], []
+    live.judge(arrivals(table[-1:]))  # a look at a later day must leave no trace
     for arrival in arrivals(table[-300:]):
         tried.append(live.judge([arrival])[0].score)
         kept.append(live.add([arrival]).events[0].score)
