@@ -37,15 +37,12 @@ def statements(script: str) -> list[str]:
 
 def returned_names(statement: str) -> list[str]:
     """Return the columns of a statement's last RETURN, which must stand at the start of a line."""
-    items, depth = [""], 0
+    outermost, depth = "", 0
     for token in _TOKEN.findall(statement.rpartition("\nRETURN ")[2]):
         depth += (token in "([{") - (token in ")]}")
-        if token == "," and not depth:
-            items.append("")
-        elif not depth:
-            items[-1] += token
-    last = next((place for place, item in enumerate(items) if "ORDER BY" in item), len(items))
-    return [item.partition("ORDER BY")[0].split()[-1] for item in items[: last + 1]]
+        outermost += "" if depth or len(token) > 1 else token  # without strings and brackets
+    items = re.split(r"\b(?:ORDER BY|LIMIT)\b", outermost)[0].split(",")
+    return [item.split()[-1] for item in items]
 
 
 class Cypher(str):

@@ -65,9 +65,10 @@ def _entities(task: Result) -> Iterator[str]:
 
 
 def _events(task: Result) -> Iterator[str]:
-    undecided = counted("{event}", task["unlabelledThreats"])
-    yield f"Flagged and undecided: {undecided} of {task['scored']:,}."
-    yield from _top(task) if task["unlabelledThreats"] else []
+    count = task["unlabelledThreats"]
+    sources = " Their main sources:" * bool(count)
+    yield f"Flagged and undecided: {count:,} of the {task['scored']:,} events.{sources}"
+    yield from _top(task) if count else []
 
 
 def _links(task: Result) -> Iterator[str]:

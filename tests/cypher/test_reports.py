@@ -101,7 +101,9 @@ def report(load, cli, client, name):
     def rows(title, entity=None):
         outcome = cli("report", title, "--dataset", name, "--csv", *["--id", entity] * bool(entity))
         assert outcome.code == 0, outcome.err
-        return list(csv.DictReader(io.StringIO(outcome.out)))
+        table = csv.DictReader(io.StringIO(outcome.out))
+        assert table.fieldnames == reporting.require(title).columns
+        return list(table)
 
     return rows
 

@@ -1,7 +1,5 @@
 """An analyst's work in Neo4j Browser, done in Chromium."""
 
-import re
-
 import pytest
 from playwright.sync_api import expect
 
@@ -40,7 +38,7 @@ class Tab:
     def saved(self, title):
         if not self.page.get_by_text(title, exact=True).is_visible():
             self.page.get_by_test_id("navigationFavorites").click()
-            self.page.get_by_text(re.compile("^Graphwarden: (?!top threats)")).click()
+            self.page.get_by_text(f"Graphwarden: {title.partition(' in ')[2]}").click()
         self.page.get_by_text(title, exact=True).click()
         return self.run(title)
 
