@@ -1,6 +1,7 @@
 """Connecting, `query`, and the rules that every command follows."""
 
 import json
+import re
 import socket
 import subprocess
 import sys
@@ -10,6 +11,7 @@ import pytest
 
 from cypher.client import Address
 from graphwarden.connection import named_server, usual_browser_url
+from tests import graphs
 from tests.conftest import PROCESS, write_env_file
 
 
@@ -130,3 +132,25 @@ def test_auras_credentials_file_stands_alone(file, monkeypatch):
     address = named_server(file(text, "aura.txt"))
     assert address == Address(uri, "me", "a${b}", None)
     assert usual_browser_url(address) == f"https://browser.neo4j.io/?dbms={uri}"
+
+
+def test_the_only_dataset_is_the_default_except_for_drop(cli, load, name, monkeypatch):
+    load("source,target\na,b\n")
+    # The tests share a server, so this stands for one that holds only some of its datasets.
+    monkeypatch.setattr("cypher.dataset.names", lambda client: [name, "another"])
+    assert f"There are {name!r}, 'another'" in cli("imports").refusal
+    monkeypatch.setattr("cypher.dataset.names", lambda client: [name])
+    assert cli("label", "a", "benign", "--json").json["dataset"] == name
+    with pytest.raises(SystemExit):
+        cli("drop", "--yes")
+
+
+def test_run_leads_with_the_findings_and_runs_gives_the_evaluation(
+    cli, name, file, brief_link_training
+):
+    events, nodes = graphs.as_tables(graphs.community_graph(200, 90))
+    lines = cli("run", file(events), "--nodes", file(nodes, "n.csv"), "--dataset", name).out
+    assert lines.splitlines()[1].startswith("Flagged: ") and lines.count("\n") <= 32
+    assert f"graphwarden db open --dataset {name}" in lines and "ROC-AUC" not in lines
+    assert "ROC-AUC" in cli("runs", re.search(r"nodes, run (\w+): AUPRC", lines)[1]).out
+    assert "no run" in cli("runs", "absent").refusal
