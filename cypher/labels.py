@@ -26,7 +26,7 @@ THREAT_WORDS = {"true positive", "truepositive", "tp", "false negative", "positi
 # "none" or "not sure" could be benign or unknown, but is surely no type of threat.
 NEGATIONS = ("not ", "non ", "no ", "none")
 
-_SOUNDS_HOSTILE = re.compile(
+SOUNDS_HOSTILE = re.compile(
     r"fraud|threat|attack|malic|malware|suspic|illicit|illegal|launder|mule|scam|phish|spam|"
     r"chargeback|theft|stolen|takeover|compromis|infect|intru|exploit|exfil|infil|inject|abus|"
     r"anomal|abnormal|ransom|trojan|virus|worm|backdoor|botnet|beacon|scan|probe|recon\b|"
@@ -54,7 +54,7 @@ def is_number(word: str) -> bool:
 
 def sounds_hostile(word: str) -> bool:
     """Whether this spelling plainly names a threat, so that nobody need be asked about it."""
-    return word in YES | THREAT_WORDS or bool(_SOUNDS_HOSTILE.search(word))
+    return word in YES | THREAT_WORDS or bool(SOUNDS_HOSTILE.search(word))
 
 
 def stored_meaning(value: str, threat_types: Collection[str]) -> str:

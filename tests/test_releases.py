@@ -72,8 +72,11 @@ def test_a_released_store_opens_whole_and_every_command_works_on_it(restored, re
         assert gw.load(later, dataset=name)["events"] == 1
         gw.predict(name)
         assert 0 <= gw.entities(name).threatScore["newcomer"] <= 1
-    for name in DATASETS:
-        gw.drop(name)
+    gw.drop("office"), gw.drop("own")
+    assert main(["imports"]) == 0  # of the only dataset
+    with pytest.raises(SystemExit):
+        main(["drop", "--yes"])
+    gw.drop("bank")
     left = "MATCH (n) WHERE NOT n:GraphwardenMigration UNWIND keys(n) + labels(n) AS name"
     assert set(gw.query(f"{left} RETURN DISTINCT name").name) == {"Member", "id", "mule"}
 

@@ -15,7 +15,7 @@ WITH i, COLLECT { UNWIND i.signals AS signal RETURN DISTINCT split(signal, ' ')[
 SET i.title = reduce(title = kinds[0], kind IN kinds[1..] | title + ', ' + kind);
 
 // Neo4j warns of a name that it has never stored. These are the ones that the reports ask for.
-UNWIND ['Threat', 'Identifier', 'Sender', 'Verdict', 'GraphwardenRelabel'] AS name
+UNWIND ['Threat', 'Identifier', 'Sender', 'Verdict', 'Domain', 'User', 'GraphwardenRelabel'] AS name
 CALL db.createLabel(name);
 
 UNWIND [
@@ -34,6 +34,6 @@ UNWIND [
   'success', 'task', 'techniques', 'time', 'unflaggedBecause', 'verdict', 'verdictId',
   'verdictTime', 'wasThreatFrom', 'featuresRevision', 'timeProperty', 'labelProperty', 'roles',
   'benignLabels', 'unknownLabels', 'identifierKinds', 'identifierProperties', 'keyColumns',
-  'marksThreats'
+  'marksThreats', 'statusBeforeVerdict'
 ] AS name
 CALL db.createProperty(name);

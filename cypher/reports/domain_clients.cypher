@@ -1,4 +1,5 @@
 // Who looked up or asked for the domain $entityId, or called an address that serves no other.
+// It counts log records, of all names under the domain: what two sensors saw counts twice.
 // If empty: Nobody asked for it. This report is about a domain, from DNS, TLS or HTTP logs.
 // :param {dataset: 'demo', entityId: 'example.com', limit: 25}
 MATCH (d:Dataset {name: $dataset})

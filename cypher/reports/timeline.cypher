@@ -1,5 +1,5 @@
 // One entity's latest events, in both directions.
-// If empty: This entity has no events.
+// If empty: It has no flows or transfers. For a domain see domain_clients, and for a user user_logons.
 // :param {dataset: 'demo', entityId: '10.1.0.10', limit: 25}
 MATCH (d:Dataset {name: $dataset})
 MATCH (e:Entity {dataset: $dataset, entityId: $entityId})-[event]-(other:Entity)

@@ -32,5 +32,5 @@ WITH * ORDER BY coalesce(event.expectedLoss, event.threatScore) DESC, eventId LI
 RETURN eventId, event.threatScore AS threatScore, event.expectedLoss AS expectedLoss,
        [role IN coalesce(d.roles, []) WHERE role STARTS WITH 'amount=' AND event[substring(role, 7)] IS NOT NULL
          | event[substring(role, 7)]][0] AS amount,
-       event.reasons AS reasons, source.entityId AS source, target.entityId AS target,
+       source.entityId AS source, target.entityId AS target, event.reasons AS reasons,
        event[coalesce(d.timeProperty, '')] AS time, event.predictedType AS predictedType;

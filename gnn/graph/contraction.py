@@ -77,5 +77,6 @@ def _as_events(graph: Graph, links: Events, folded: Array) -> Events:
         score=None if entities.score is None else entities.score[node],
         position=~node,
         label_time=label_time[node],
+        is_judged=None if entities.is_judged is None else entities.is_judged[node],
         identifiers=Columns({}, identifiers)[node],
     )

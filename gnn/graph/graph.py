@@ -12,7 +12,7 @@ from gnn.graph.adjacency import adjacency
 from gnn.graph.columns import Categorical
 from gnn.graph.context import Context
 from gnn.graph.stray_times import StrayTimes
-from gnn.graph.tables import THREAT, UNKNOWN, Entities, Events
+from gnn.graph.tables import BENIGN, THREAT, UNKNOWN, Entities, Events
 from gnn.support.arrays import Array
 
 
@@ -109,7 +109,7 @@ class Graph:
         if among is None:
             among = (entities.label == UNKNOWN) & ~entities.is_of(entities.labelled_kinds)
         derived = np.full_like(entities.label, UNKNOWN)
-        np.maximum.at(derived, self.events.source, self.events.label)
+        np.maximum.at(derived, self.events.source, self._labels_for_sources())
         label = np.where(among, derived, entities.label)
         earlier = False if entities.label_from_events is None else entities.label_from_events
         entities = replace(entities, label=label, label_from_events=among | earlier)
@@ -117,6 +117,20 @@ class Graph:
             started = _commonest_threats(self.events, len(entities))
             entities = replace(entities, label_name=entities.label_name.where(~among, started))
         return replace(self, entities=entities)
+
+    def _labels_for_sources(self) -> Array:
+        """To clear one event says nothing of a source whose others are still undecided."""
+        events = self.events
+        assert events.label is not None
+        if events.is_judged is None or not events.is_judged.any():
+            return events.label
+        is_undecided = events.label == UNKNOWN
+        if events.known is not None:
+            is_undecided &= np.isfinite(events.known)  # a standing fact awaits no verdict
+        has_undecided = np.isin(events.source, events.source[is_undecided])
+        return np.where(
+            events.is_judged & (events.label == BENIGN) & has_undecided, UNKNOWN, events.label
+        )
 
     def among(self, events: Events, kept: Array) -> tuple[Graph, Array]:
         """Return the graph of these events, their ends and the `kept`, and its entities' rows."""

@@ -32,6 +32,7 @@ class Entities:
     labelled_kinds: tuple[str, ...] = ()  # which have labels of their own
     identifiers: Columns = field(default_factory=Columns)  # by kind, such as each one's phone
     verdict_time: Array | None = None  # like `label_time`, of the verdicts on transaction nodes
+    is_judged: Array | None = None  # of transaction nodes: its label is an analyst's verdict
     identifier_kinds: tuple[str, ...] = ()  # of an attached graph's nodes that are identifiers
     transactions_are_events: bool = False  # `train events` scores them, so no other task does
 
@@ -70,6 +71,7 @@ class Events:
     file: Array | None = None  # its import's place
     label_time: Array | None = None  # when each label became known, or NaN
     was_threat_from: Array | None = None  # until `label_time`, when a verdict took that back
+    is_judged: Array | None = None  # on an attached graph: its label is an analyst's verdict
     identifiers: Columns = field(default_factory=Columns)  # by kind, such as the card it used
 
     def __len__(self) -> int:
@@ -120,5 +122,6 @@ class Events:
             stacked([self.score, second.score], np.nan),
             position=stacked([self.position, second.position], -1),
             label_time=stacked([self.label_time, second.label_time], np.nan),
+            is_judged=stacked([self.is_judged, second.is_judged], False),
             identifiers=Columns({}, categories(self.identifiers, second.identifiers)),
         )

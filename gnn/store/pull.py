@@ -87,6 +87,7 @@ def _entities(
     selection.features(columns)
     selection.identifiers(dataset.entity_columns if wanted.columns else [])
     if dataset.transaction_kinds:
+        selection.number("judged", f"toInteger({selection.ours('verdict')} IS NOT NULL)")
         selection.number("verdict time", f"toFloatOrNull({selection.ours('verdictTime')})")
     if len(dataset.all_kinds) > 1:
         selection.text(KIND, "[kind IN $kinds WHERE kind IN labels(e)][0]")
@@ -131,6 +132,7 @@ def _entities(
         labelled_kinds=tuple(dataset.labelled_kinds),
         label_from_events=as_categorical(table["origin"]).isin(["events"]),
         identifiers=identifiers_of(table),
+        is_judged=table["judged"].to_numpy() > 0 if dataset.transaction_kinds else None,
         identifier_kinds=tuple(dataset.identifier_kinds),
         verdict_time=times_of(
             table, "verdict time", dataset.time_kind if dataset.transaction_kinds else None

@@ -62,6 +62,8 @@ class EventReader:
         if self._with_labels:
             label, label_name = labels_of(table, self._dataset)
             events = replace(events, label=label, label_name=label_name)
+            if self._dataset.attached:
+                events = replace(events, is_judged=table["judged"].to_numpy() > 0)
             times = times_of(table, "label time", self._dataset.time_kind)
             if times is not None and not np.isnan(times).all():
                 events = replace(events, label_time=times)
@@ -96,6 +98,10 @@ class EventReader:
             selection.time("time", dataset.time_property, dataset.time_kind)
         if self._with_labels:
             selection.label(of_entities=False)
+            if dataset.attached:
+                selection.number(
+                    "judged", f"toInteger({selection.ours('eventVerdict')} IS NOT NULL)"
+                )
             if dataset.time_kind:
                 selection.label_time(dataset.time_kind)
         if self._with_ids:

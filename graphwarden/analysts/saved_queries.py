@@ -8,7 +8,7 @@ from collections.abc import Mapping
 
 from cypher import events, reporting, verdict_steps
 from cypher.dataset import Dataset
-from cypher.labels import BENIGN, UNKNOWN, words_for_reports
+from cypher.labels import BENIGN, SOUNDS_HOSTILE, UNKNOWN, words_for_reports
 from cypher.lock import dataset_lock
 from cypher.reporting import PLACEHOLDER, USUAL_LIMIT, Report
 from cypher.text import Cypher, inlined, query
@@ -49,9 +49,11 @@ def _report(dataset: Dataset, report: Report) -> str:
         "report": text,
         "why": _filled("reports/why_empty", dataset, why | {"entityId": entity}),
     }
-    return _saved(
-        dataset, report.name, summary, fields, _filled("analysts/report", dataset, values)
-    )
+    shown: str = _filled("analysts/report", dataset, values)
+    if report.needs_entity and dataset.has_context:
+        named = _filled("analysts/named", dataset, {})
+        shown = f"CALL (id) {{\n{named}\n}}\nWITH named AS id\n{shown}"
+    return _saved(dataset, report.name, summary, fields, shown)
 
 
 def _decisions(dataset: Dataset) -> dict[str, str]:
@@ -71,6 +73,7 @@ def _decisions(dataset: Dataset) -> dict[str, str]:
             found[name] = _saved(dataset, name, summary, _SUBJECT if verdict else _THREAT, text)
     for name, status, summary in (
         ("close_incident", "closed", "It is dealt with. What its entity does later is a new one."),
+        ("reopen_incident", "open", "It is still to do."),
         ("dismiss_incident", "dismissed", "It is a false alarm, and stays quiet."),
     ):
         found[name] = _saved(dataset, name, summary, _SUBJECT, _status(dataset, status))
@@ -101,6 +104,7 @@ def _verdict(dataset: Dataset, verdict: str | None, *, on_relationship: bool) ->
         ),
         "verdict": verdict or Cypher("threatType"),
         "isThreat": verdict is None,
+        "hostile": f".*({SOUNDS_HOSTILE.pattern}).*",
         "placeholder": PLACEHOLDER,
         "steps": Cypher("\n".join(f"CALL (*) {{\n{inlined(step, scope)}\n}}" for step in steps)),
     }
@@ -130,4 +134,7 @@ def _saved(
     header = [f"// {title}"]
     if fields:
         header.append(f"WITH {', '.join(f'{json.dumps(v)} AS {key}' for key, v in fields.items())}")
-    return "\n".join([*header, f"// {summary}", text])
+    header.append(f"// {summary}")
+    if "id" in fields:  # which may be written as a number
+        header.append(f"WITH {', '.join(['trim(toString(id)) AS id', *list(fields)[1:]])}")
+    return "\n".join([*header, text])

@@ -57,6 +57,8 @@ def _incidents(task: Result) -> Iterator[str]:
     more = f" {task['overBudget']:,} more are over the --budget." * bool(task["overBudget"])
     yield f"Incidents: {task['newIncidents']:,} new, {task['earlierIncidents']:,} earlier.{more}"
     yield from _top(task, "scope")
+    if task["chained"]:
+        yield f"  {task['chained']:,} incidents are steps of attacks, which `report attacks` tells."
 
 
 def _entities(task: Result) -> Iterator[str]:

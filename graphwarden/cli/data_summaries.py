@@ -1,6 +1,7 @@
 """The results of `load`, `attach` and `drop`, in plain words."""
 
 import shlex
+from collections import Counter
 from collections.abc import Iterator, Mapping
 from typing import Any
 
@@ -26,12 +27,16 @@ def load(result: Result, *, brief: bool = False) -> Iterator[str]:
             is_table = place < len(result["files"])
             yield from _file(file, brief) if is_table else _context_log(file)
     if brief and len(files) > _BRIEF_FILES:
-        left_out = sum(sum(file["rowsLeftOut"].values()) for file in files)
-        yield f"In all: {len(files):,} tables or logs. Rows not loaded: {left_out:,}."
+        yield f"In all: {len(files):,} tables or logs."
+        left_out = sum((Counter(file["rowsLeftOut"]) for file in files), Counter[str]())
+        yield from _details({"not loaded": _left_out({"rowsLeftOut": left_out})})
     for bad in result["badRows"]:
         yield f"{bad['file']}: bad rows passed over: {bad['rows']:,}"
         yield from (f"  {message}" for message in bad["first"])
-    yield from (f"Skipped {reason}" for reason in result["skipped"])
+    skipped = result["skipped"][: _BRIEF_FILES if brief else None]
+    yield from (f"Skipped {reason}" for reason in skipped)
+    if more := len(result["skipped"]) - len(skipped):
+        yield f"Skipped {more:,} more, which --verbose names."
     if "roles" in result and not (result["files"] or result["contextLogs"]):
         yield f"The roles are: {_roles(result['roles']) or 'none'}."
     if identifiers := result["identifiers"]:

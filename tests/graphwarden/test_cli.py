@@ -134,15 +134,11 @@ def test_auras_credentials_file_stands_alone(file, monkeypatch):
     assert usual_browser_url(address) == f"https://browser.neo4j.io/?dbms={uri}"
 
 
-def test_the_only_dataset_is_the_default_except_for_drop(cli, load, name, monkeypatch):
+def test_among_several_datasets_one_must_be_named(cli, load, name, file):
+    """The other case needs a server with one dataset, and is in tests/test_releases.py."""
     load("source,target\na,b\n")
-    # The tests share a server, so this stands for one that holds only some of its datasets.
-    monkeypatch.setattr("cypher.dataset.names", lambda client: [name, "another"])
-    assert f"There are {name!r}, 'another'" in cli("imports").refusal
-    monkeypatch.setattr("cypher.dataset.names", lambda client: [name])
-    assert cli("label", "a", "benign", "--json").json["dataset"] == name
-    with pytest.raises(SystemExit):
-        cli("drop", "--yes")
+    cli("load", file("source,target\na,b\n"), "--dataset", f"{name} too")
+    assert f"'{name}', '{name} too'" in cli("imports").refusal
 
 
 def test_run_leads_with_the_findings_and_runs_gives_the_evaluation(

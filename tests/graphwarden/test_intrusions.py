@@ -4,6 +4,7 @@ import hashlib
 
 import pytest
 
+from tests.graphwarden.test_saved_queries import run as run_saved_query
 from tests.network_logs import PROXY, RESOLVER, Logs, beats
 
 INCIDENTS = """MATCH (i:Incident {dataset: $name}) WHERE i.status = 'new'
@@ -53,7 +54,7 @@ def attacked_network():
     return logs
 
 
-def test_an_attack_is_found_told_in_order_and_triaged(gw, name, file, found):
+def test_an_attack_is_found_told_in_order_and_triaged(gw, client, name, file, found):
     gw.load(file(attacked_network().text(), "zeek.json"), dataset=name)
     gw.train("anomalies", name, allow=["good.com"])
     assert found() == {
@@ -71,6 +72,8 @@ def test_an_attack_is_found_told_in_order_and_triaged(gw, name, file, found):
     assert sum(map(len, gw.report("attack_graph", name).steps)) == 2
     clients = gw.report("domain_clients", name, id="c2.evil.com").set_index("client").requests
     assert clients.to_dict() == {"10.0.0.12": 30, PROXY: 0, "10.0.0.13": 1}
+    in_browser = run_saved_query(client, name, "domain_clients", "C2.evil.com")
+    assert {row["client"] for row in in_browser} == set(clients.index)
     (logons,) = gw.report("user_logons", name, id="cy").itertuples()
     assert (logons.host, logons.succeeded, logons.failed) == ("10.0.0.12", 1, 1)
     assert gw.report("top_threats", name).entityId.is_unique

@@ -75,9 +75,11 @@ def test_decisions_have_the_effect_of_the_commands(gw, client, name, file):
 
     before = state(client, name)
     for title, subject, fields, message in [
+        ("clear_entity", 404, {}, "has no entity 404."),
         ("clear_entity", "nobody", {}, "has no entity nobody. Nothing was recorded."),
         ("clear_entity", reporting.PLACEHOLDER, {}, "Put an id in place of"),
-        ("confirm_entity", "b", {"threatType": "False positive"}, "is no type of threat"),
+        ("confirm_entity", "b", {"threatType": "not fraud"}, "a type of threat?"),
+        ("confirm_event", "T1", {"threatType": "refunded"}, "a type of threat?"),
         ("confirm_event", "T9", {}, "0 events"),
         ("close_incident", twin, {}, "has no incident"),
     ]:
@@ -120,3 +122,23 @@ def test_an_empty_result_says_why(load, cli, client, name):
     assert said(run(client, name, "top_threats")).endswith("Run: graphwarden train nodes")
     assert said(run(client, name, "entity", "z")) == f"Dataset {name} has no entity z."
     assert cli("report", "overview", "--dataset", name).out.startswith("No rows. Dataset")
+
+
+def test_undoing_a_verdict_reopens_the_incident_and_one_suspect_is_no_ring(gw, client, name, file):
+    gw.load(file(EVENTS), dataset=name, event_id="id")
+    client.write(FINDINGS, name=name)
+    client.write("MATCH (e:Entity {dataset: $name, entityId: 'c'}) SET e.ring = 1", name=name)
+    gw.label("b", "benign", dataset=name)
+    assert gw.report("incidents", name).empty
+    assert not any("ring" in own for own in graphs.entities(client, name).values())
+    gw.label("b", "unknown", dataset=name)
+    assert list(gw.report("incidents", name).status) == ["new"]
+
+
+def test_a_payer_is_cleared_only_with_the_last_of_its_payments(gw, client, name, file):
+    gw.load(file(EVENTS + "T4,b,a,2026-01-04,5,\n"), dataset=name, event_id="id")
+    client.write(FINDINGS.partition("CREATE")[0], name=name)
+    for event, label in (("T2", None), ("T4", "benign")):
+        gw.label(None, "benign", event=event, dataset=name)
+        payer = graphs.entities(client, name)["b"]
+        assert (payer.get("label"), "Flagged" in payer["labels"]) == (label, label is None)

@@ -47,7 +47,10 @@ def _size(client: Client, dataset: Dataset, status: Row) -> str:
         entities, events, noun = entities - row["total"], row["total"], "transaction"
     elif dataset.attached:  # standing facts count too
         noun = "relationship"
-    return f"The data has {wording.count(entities, 'entity')} and {wording.count(events, noun)}."
+    size = f"The data has {wording.count(entities, 'entity')} and {wording.count(events, noun)}."
+    if dataset.identifier_labels:
+        size += " Identifiers, such as cards, count among the entities."
+    return size
 
 
 def _period(client: Client, dataset: Dataset) -> str:
