@@ -188,6 +188,7 @@ def test_run_skips_what_the_data_cannot_support_and_train_refuses_it(cli, file, 
     assert "need 5 known threats" in cli("train", "nodes", "--dataset", name).refusal
 
 
+@pytest.mark.slow
 def test_demo_finds_what_degree_cannot_and_says_that_it_is_simulated(cli, file):
     outcome = cli("demo", "--verbose")
     assert outcome.code == 0

@@ -11,7 +11,6 @@ import pytest
 
 from cypher.client import Address
 from graphwarden.connection import named_server, usual_browser_url
-from tests import graphs
 from tests.conftest import PROCESS, write_env_file
 
 
@@ -141,12 +140,9 @@ def test_among_several_datasets_one_must_be_named(cli, load, name, file):
     assert f"'{name}', '{name} too'" in cli("imports").refusal
 
 
-def test_run_leads_with_the_findings_and_runs_gives_the_evaluation(
-    cli, name, file, brief_link_training
-):
-    events, nodes = graphs.as_tables(graphs.community_graph(200, 90))
-    lines = cli("run", file(events), "--nodes", file(nodes, "n.csv"), "--dataset", name).out
-    assert lines.splitlines()[1].startswith("Flagged: ") and lines.count("\n") <= 32
-    assert f"graphwarden db open --dataset {name}" in lines and "ROC-AUC" not in lines
-    assert "ROC-AUC" in cli("runs", re.search(r"nodes, run (\w+): AUPRC", lines)[1]).out
+def test_the_demo_leads_with_the_findings_and_runs_gives_the_evaluation(cli, brief_link_training):
+    printed = cli("demo").out
+    assert printed.splitlines()[1].startswith("Incidents: 20 new") and printed.count("\n") <= 33
+    assert "graphwarden db open --dataset demo" in printed and "threat F1" not in printed
+    assert "threat F1" in cli("runs", re.search(r"nodes, run (\w+): AUPRC", printed)[1]).out
     assert "no run" in cli("runs", "absent").refusal

@@ -4,11 +4,11 @@ MATCH (e:Entity {dataset: $dataset, entityId: key})
 REMOVE e:GraphwardenRelabel
 WITH e WHERE NOT $undirected AND coalesce(e.labelSource, 'events') = 'events'
   AND coalesce(e.label, '') = coalesce(e.loadedLabel, '')
-WITH e, EXISTS { (e)-[event]->() WHERE event.row IS NOT NULL AND event.label IS NULL } AS hasUndecided
 WITH e, COLLECT {
   MATCH (e)-[event]->() WHERE event.importId IS NOT NULL AND event.label IS NOT NULL
     // To clear one event says nothing of those that are still undecided.
-    AND NOT (hasUndecided AND event.label = 'benign' AND event.labelSource IS NOT NULL)
+    AND NOT CASE WHEN event.label = 'benign' AND event.labelSource IS NOT NULL
+      THEN EXISTS { (e)-[other]->() WHERE other.row IS NOT NULL AND other.label IS NULL } ELSE false END
   WITH toString(event.label) AS written, count(*) AS events
   WHERE NOT toLower(written) IN $unknownLabels
   WITH CASE WHEN toLower(written) IN $benignLabels THEN 'benign' ELSE written END AS label, events
