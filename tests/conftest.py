@@ -26,11 +26,15 @@ from tests import graphs
 ROOT = Path(__file__).parents[1]
 IMAGE = "neo4j:5.26-community"
 PROCESS = [sys.executable, "-m", "graphwarden"]
-# Each test changes a small database's statistics enough to have every query planned again.
-FEW_REPLANS = Stack(settings={"dbms.cypher.min_replan_interval": "5m"})
-# Java's optimising compiler costs more than it saves in minutes. Without it, the code cache would
-# shrink to a size that Neo4j fills.
-SHORT_LIVED_JAVA = "-XX:TieredStopAtLevel=1 -XX:ReservedCodeCacheSize=256m"
+# Planning is most of the server's work in the tests. Each changes a small database's statistics
+# enough to have every query planned again, and so does each new length of a parameter.
+FEW_REPLANS = Stack(
+    settings={
+        "dbms.cypher.min_replan_interval": "60m",
+        "internal.cypher.use_parameter_size": "false",
+        "server.memory.query_cache.per_db_cache_num_entries": "5000",
+    }
+)
 NEO4J_2026 = Stack(
     Path(__file__).with_name("neo4j-2026.lock"),
     "org.neo4j.server.Neo4jCommunity",
@@ -56,7 +60,6 @@ def away_from_the_users_servers(tmp_path_factory):
     with pytest.MonkeyPatch.context() as patch:
         for name in [name for name in os.environ if name.startswith("NEO4J_")]:
             patch.delenv(name)
-        patch.setenv("JAVA_TOOL_OPTIONS", SHORT_LIVED_JAVA)
         patch.setattr("graphwarden.server.embedded.Stack", lambda: FEW_REPLANS)
         patch.setenv("GRAPHWARDEN_HOME", str(tmp_path_factory.mktemp("home")))
         yield

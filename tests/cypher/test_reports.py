@@ -122,6 +122,7 @@ def test_known_answers(report):
     assert drawn == {"a - b", "b - c", "c - a", "a - phone", "b - phone"}
 
 
+@pytest.mark.slow
 def test_the_files_run_unchanged_in_cypher_shell(report, address, name):
     scripts = "".join(own.script for own in reporting.reports().values())
     parameters = f"{{dataset: '{name}', limit: 5, entityId: 'vault'}}"

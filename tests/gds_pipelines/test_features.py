@@ -66,6 +66,7 @@ def test_features_match_networkx(load, cli, client, name, undirected):
     assert projections(client, name) == []
 
 
+@pytest.mark.slow
 def test_features_depend_on_the_data_alone(cli, client, name, file):
     pairs = messy_pairs(seed=2)
     results = []

@@ -6,6 +6,7 @@ import pytest
 
 import graphwarden
 from tests import graphs
+from tests.marks import slow_after
 
 pytestmark = pytest.mark.usefixtures("brief_link_training")
 
@@ -45,7 +46,9 @@ WHERE CASE WHEN value IS :: FLOAT NOT NULL THEN isNaN(value) OR abs(value) = Inf
 RETURN DISTINCT key"""
 
 
-@pytest.mark.parametrize("case", CASES)
+@pytest.mark.parametrize(
+    "case", slow_after(2, sorted(CASES, key=lambda case: case != "hostile names"))
+)
 def test_a_whole_run(case, gw, client, name, tmp_path):
     (events, nodes), name = CASES[case], f"{name}'\"`<b>\\u0022"
     tasks = gw.run(events, nodes=nodes, dataset=name)["tasks"]

@@ -46,6 +46,7 @@ def test_predict_scores_new_entities_and_can_go_back_to_an_earlier_run(load, cli
     assert "no such run" in cli("predict", "--dataset", name, "--run", "x").refusal
 
 
+@pytest.mark.slow
 def test_predict_keeps_a_large_graphs_centralities_until_it_has_grown_by_a_tenth(
     load, cli, client, name, monkeypatch
 ):
@@ -63,6 +64,7 @@ def test_predict_keeps_a_large_graphs_centralities_until_it_has_grown_by_a_tenth
     assert [degree_after(400, 6000), degree_after(400, 7000)] == [None, 800]
 
 
+@pytest.mark.slow
 def test_a_model_moves_to_a_dataset_with_the_same_columns(load, cli, client, name, file):
     load(EVENTS, nodes=NODES)
     run = cli("train", "nodes", "--dataset", name, "--json").json["runId"]
@@ -90,6 +92,7 @@ def test_a_budget_flags_the_top_undecided_and_is_remembered(load, cli, client, n
     assert len(flagged(client, name) - {queue[0]}) == 5
 
 
+@pytest.mark.slow
 def test_embeddings_find_similar_entities_and_never_go_stale(load, cli, client, name):
     load(EVENTS, nodes=NODES)
     cli("train", "nodes", "--dataset", name, "--embeddings")
@@ -121,6 +124,7 @@ def test_label_dates_must_match_the_events_times(load, client, name):
     assert "labelTime" not in found["b"]
 
 
+@pytest.mark.slow
 def test_predict_writes_only_the_events_that_are_new_or_changed(load, cli, client, name):
     header, *rows = EVENTS.splitlines()
     labelled = [f"{row},{'benign' if int(row[1:5]) % 4 else 'fraud'}" for row in rows[:5000]]

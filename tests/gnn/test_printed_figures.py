@@ -12,6 +12,7 @@ from scipy.special import expit
 from gnn.evaluation.intervals import Resamples
 from gnn.graph import UNKNOWN
 from tests.graphs import community_graph, labelled_events, relabelled
+from tests.marks import slow_after
 from tests.tasks import events, links, nodes
 
 
@@ -23,7 +24,8 @@ def check_false_alarms(is_alarm, printed_rate, tested):
 
 
 @pytest.mark.parametrize(
-    "caps", [{}, {"MOST_PER_TYPE": 4_000}, {"MOST_PER_TYPE": 1_500, "MOST_HELD_OUT": 6_000}]
+    "caps",
+    slow_after(1, [{"MOST_PER_TYPE": 1_500, "MOST_HELD_OUT": 6_000}, {"MOST_PER_TYPE": 4_000}, {}]),
 )
 def test_event_scores(monkeypatch, caps):
     for name, value in caps.items():
@@ -52,7 +54,7 @@ def accounts():
     return relabelled(graph, np.where(np.arange(7500) < 3750, threat, UNKNOWN)), threat
 
 
-@pytest.mark.parametrize("is_sampled", [False, True])
+@pytest.mark.parametrize("is_sampled", slow_after(1, [False, True]))
 def test_entity_scores(monkeypatch, accounts, is_sampled):
     if is_sampled:
         monkeypatch.setattr("gnn.nodes.tuning.MOST_IN_WHOLE_BATCH", {"cpu": 0})
@@ -68,6 +70,7 @@ def test_entity_scores(monkeypatch, accounts, is_sampled):
     assert printed["parts"]["GraphSAGE"]["rocAuc"] > 0.8
 
 
+@pytest.mark.slow
 def test_entity_scores_where_threats_have_grown_commoner(accounts):
     graph = accounts[0]
     threat = np.random.default_rng(2).random(7500) < np.where(np.arange(7500) < 3000, 0.05, 0.25)
@@ -82,6 +85,7 @@ def test_entity_scores_where_threats_have_grown_commoner(accounts):
 
 
 @pytest.mark.parametrize("most_negatives", [100_000, 1_000])
+@pytest.mark.slow
 def test_entity_scores_from_known_threats_alone(monkeypatch, most_negatives):
     monkeypatch.setattr("gnn.nodes.tuning.MOST_PSEUDO_NEGATIVES", most_negatives)
     draw = np.random.default_rng(1).random(3000)
@@ -98,6 +102,7 @@ def test_entity_scores_from_known_threats_alone(monkeypatch, most_negatives):
 
 
 @pytest.mark.parametrize("most_per_class", [10_000, 150])
+@pytest.mark.slow
 def test_forecast_risk(monkeypatch, brief_link_training, most_per_class):
     monkeypatch.setattr("gnn.links.tuning.MOST_RISK_EXAMPLES", most_per_class)
     whole = community_graph(900, 7000)

@@ -11,6 +11,7 @@ from numpy.testing import assert_array_equal
 
 from cypher.errors import UnsupportedTaskError
 from tests.graphs import community_graph, labelled_events, relabelled, timed_graph
+from tests.marks import slow_after
 from tests.tasks import EVERY_TASK, anomalies, events, links, nodes
 
 every_task = pytest.mark.parametrize("task", EVERY_TASK, ids=lambda task: task.name)
@@ -68,7 +69,7 @@ def graph_of_pen_pals(undirected):
     ],
     ids=["nodes", "events", "links"],
 )
-@pytest.mark.parametrize("undirected", [False, True])
+@pytest.mark.parametrize("undirected", slow_after(1, [False, True]))
 def test_tasks_beat_their_best_baseline(task, make_graph, undirected):
     metrics = task.train(make_graph(undirected)).metrics
     figure = metrics["headline"]
@@ -82,6 +83,7 @@ def test_too_little_data_is_refused_with_the_reason(task):
         task.train(labelled_events(community_graph(30, 40, threat=np.arange(30) < 4)))
 
 
+@pytest.mark.slow
 def test_tasks_import_without_the_driver():
     code = f"import sys, {', '.join(f'gnn.{task.name}.task' for task in EVERY_TASK)}"
     code += "; print('neo4j' in sys.modules)"

@@ -38,6 +38,7 @@ def predicted_links(client, name):
     )
 
 
+@pytest.mark.slow
 def test_five_threats_lead_to_verdicts_on_the_entities_to_review(load, cli, client, name, file):
     load(EVENTS, nodes="id,label\n" + "".join(f"e{4 * n:04},fraud\n" for n in range(5)))
     printed = cli("train", "nodes", "--dataset", name).out
@@ -74,6 +75,7 @@ def test_train_nodes_publishes_what_its_stored_model_scores(train, cli, client, 
     assert (run["status"], run["metrics"]) == ("published", result["metrics"])
 
 
+@pytest.mark.slow
 def test_retraining_keeps_history_and_ignores_earlier_predictions(train, cli, client, name):
     train("nodes")
     first = graphs.entities(client, name)
@@ -108,6 +110,7 @@ def test_train_links_replaces_the_forecast(train, client, name):
         assert list(scores) == sorted(scores, reverse=True)
 
 
+@pytest.mark.slow
 def test_later_events_grade_the_forecast(train, load, cli, client, name):
     run = train("links", "--limit", 40, "--horizon", 900).json
     assert run["metrics"]["horizon"] == "900 steps"
@@ -127,6 +130,7 @@ def test_later_events_grade_the_forecast(train, load, cli, client, name):
     assert "four times as long" in train("links", "--horizon", 3000).refusal
 
 
+@pytest.mark.slow
 def test_an_interrupted_publish_shows_and_is_finished_by_running_again(
     train, cli, client, name, monkeypatch
 ):
@@ -156,6 +160,7 @@ def test_an_interrupted_publish_shows_and_is_finished_by_running_again(
     assert unfinished() == []
 
 
+@pytest.mark.slow
 def test_no_publish_and_a_span_of_time(train, client, name):
     whole, early = (train("links", "--no-publish", *span).json for span in ([], ["--until", 2999]))
     assert whole["status"] == "evaluated"
@@ -166,6 +171,7 @@ def test_no_publish_and_a_span_of_time(train, client, name):
     assert "has no event" in train("nodes", "--since", 1e9).refusal
 
 
+@pytest.mark.slow
 def test_a_span_of_time_is_for_learning_and_the_whole_graph_is_published(
     load, cli, client, name, brief_link_training
 ):

@@ -222,6 +222,7 @@ def test_a_digest_leaves_ordinary_ids_as_they_are():
     assert inert("https://evil.example") == "https[:]//evil[.]example"
 
 
+@pytest.mark.slow
 def test_an_attached_graph_is_not_written_to(gw, write, client, name):
     write(
         """CREATE (a:AlertParty {id: 'a'})-[:ALERT_PAID]->(:AlertPayment {id: 'p', step: 4})

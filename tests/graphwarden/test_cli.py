@@ -12,6 +12,7 @@ import pytest
 from cypher.client import Address
 from graphwarden.connection import named_server, usual_browser_url
 from tests.conftest import PROCESS, write_env_file
+from tests.marks import slow_after
 
 
 def test_help_imports_nothing_heavy():
@@ -20,7 +21,7 @@ def test_help_imports_nothing_heavy():
     assert not {"neo4j", "numpy", "torch", "rich", "duckdb"} & set(loaded)
 
 
-@pytest.mark.parametrize("verb", ["load", "run"])
+@pytest.mark.parametrize("verb", slow_after(1, ["load", "run"]))
 def test_a_command_in_its_own_process_prints_one_document(env_file, file, name, address, verb):
     arguments = [verb, file("source,target\na,b\n"), "--dataset", name, "--json"]
     done = subprocess.run(
@@ -31,6 +32,7 @@ def test_a_command_in_its_own_process_prints_one_document(env_file, file, name, 
     assert done.stderr.startswith(f"Using Neo4j at {address.uri}\n")
 
 
+@pytest.mark.slow
 def test_a_command_that_imports_pyg_ends_without_a_word():
     code = (
         "from graphwarden.cli import commands, main\n"

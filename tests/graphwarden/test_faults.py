@@ -49,6 +49,7 @@ def test_ctrl_c_ends_with_one_message_and_running_again_is_clean(
     assert client.read(count, name=name) == [{"n": 60_000}]
 
 
+@pytest.mark.slow
 def test_a_full_disk_names_the_remedy(load, cli, client, name, file, env_file):
     done = subprocess.run(
         [*PROCESS, "load", file(STAR), "--dataset", name, "--env-file", env_file],

@@ -180,6 +180,7 @@ def test_termination_leaves_no_copy(loading, number, tmp_path):
     assert (process.stderr.read().endswith(MESSAGE), list(tmp_path.iterdir())) == (True, [])
 
 
+@pytest.mark.slow
 def test_the_next_command_removes_only_what_a_killed_one_left(loading, tmp_path):
     (users := tmp_path / "graphwarden-results").mkdir()
     live = loading(ignored=signal.SIGHUP)

@@ -95,6 +95,7 @@ def test_an_attack_is_found_told_in_order_and_triaged(gw, client, name, file, fo
     assert hosts == {"11", "12", "13", "17", "21", "22", "23"}
 
 
+@pytest.mark.slow
 def test_a_dismissal_follows_the_machine_and_not_its_address(gw, name, file, found):
     def day(number, leases):
         logs = Logs().browsing(number)

@@ -270,6 +270,7 @@ def test_a_forecast_that_knows_no_attack_names_no_targets(troubled_page, show):
     assert "Forecast link from $x$ to threat-10, chance 40%" in text(page, "#drawings")
 
 
+@pytest.mark.slow
 def test_transactions_as_nodes_are_counted_once_under_a_prefix(name, client, gw, write, show):
     client.write(
         """CREATE (a:PagePayer {id: 'a'}), (b:PagePayer {id: 'b'})

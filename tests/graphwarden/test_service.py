@@ -78,6 +78,7 @@ def test_events_are_stored_once_with_their_fresh_scores(twin, address, client, g
     assert graphs.everything(client, twin) == {}
 
 
+@pytest.mark.slow
 def test_new_columns_and_models_are_picked_up_without_a_failed_request(twin, address, gw, client):
     with serving(address, twin) as call, ThreadPoolExecutor(1) as pool:
         done = threading.Event()

@@ -61,6 +61,7 @@ def test_a_capture_from_1970_goes_on_and_steps_keep_their_unit(load, cli, addres
         cli("drop", "--dataset", name, "--yes")
 
 
+@pytest.mark.slow
 def test_a_failing_read_shows_and_heals_and_a_new_dataset_is_taken_up(
     load, cli, address, client, name
 ):

@@ -133,6 +133,7 @@ def test_status_shows_predictions_that_the_graph_has_outgrown(
     assert stale() == ["anomalies"]
 
 
+@pytest.mark.slow
 def test_attached_and_loaded_data_give_the_same_predictions(
     bank, attach, train, cli, cypher, name, file
 ):
@@ -160,6 +161,7 @@ def test_drop_leaves_the_graph_as_it_was_found(bank, attach, train, cli, cypher,
     assert whole_graph() == before
 
 
+@pytest.mark.slow
 def test_events_are_scored_in_place_and_cleared_by_drop(
     bank, attach, train, cli, cypher, whole_graph, name
 ):
@@ -261,6 +263,7 @@ def test_labels_and_text_times_on_relationships(attach, cypher, client, name):
     assert graph.events.time.tolist() == [1704067200, 1704067201]
 
 
+@pytest.mark.slow
 def test_without_flags_it_suggests_a_command_that_works(
     bank_with_transaction_nodes, cli, cypher, own
 ):

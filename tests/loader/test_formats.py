@@ -132,6 +132,7 @@ def test_a_list_of_receivers_gives_an_event_each(load, client, name, content):
     assert load(content).json["events"] == 0
 
 
+@pytest.mark.slow
 def test_elliptic_as_kaggle_ships_it(cli, client, name, file, tmp_path):
     file("txId1,txId2\n11,22\n22,33\n", "elliptic_txs_edgelist.csv")
     file("txId,class\n11,1\n22,2\n33,unknown\n", "elliptic_txs_classes.csv")

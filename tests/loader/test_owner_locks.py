@@ -74,6 +74,7 @@ def gives_way(kind, client, caplog, monkeypatch):
     return check
 
 
+@pytest.mark.slow
 def test_every_write_gives_way_and_says_to_whom(attach, gives_way, kind, client, gw, name, file):
     verdicts = file("entityId,verdict\n" + "".join(f"{n},benign\n" for n in range(30)))
     writes = {
@@ -89,6 +90,7 @@ def test_every_write_gives_way_and_says_to_whom(attach, gives_way, kind, client,
         assert all(written in row["names"] if written else row["names"] == ["id"] for row in rows)
 
 
+@pytest.mark.slow
 def test_links_give_way_before_they_commit(
     attach, gives_way, kind, client, gw, name, brief_link_training
 ):

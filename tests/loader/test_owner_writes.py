@@ -289,6 +289,7 @@ def test_a_node_that_changes_its_label_leaves_and_returns_with_its_verdict(owner
     assert owner.ours("verdict") == {0: "fraud"}
 
 
+@pytest.mark.slow
 def test_a_node_moves_between_two_datasets(owner, client, gw, name):
     owner("CREATE (:OwnShop {id: 'x'})-[:PAID]->(:OwnShop {id: 'y'})")
     shops = Owner(client, gw, name, "")
@@ -352,6 +353,7 @@ def test_a_type_that_is_added_later_is_checked_for_our_names(owner, cli, name):
     assert "already use threatScore" in cli("attach", "--dataset", name, *flags).refusal
 
 
+@pytest.mark.slow
 def test_a_property_that_only_the_last_nodes_have_is_found(owner):
     owner("UNWIND range(4, 20010) AS n CREATE (:OwnClient {id: n})")
     owner("MATCH (c:OwnClient {id: 20010}) SET c.fraud = true, c.age = 3")

@@ -6,6 +6,7 @@ from collections import Counter
 from itertools import count
 
 import pandas as pd
+import pytest
 from hypothesis import HealthCheck, Phase, given, settings
 from hypothesis import strategies as st
 
@@ -137,6 +138,7 @@ PIECES = [
         st.tuples(st.integers(0, 400), st.integers(0, 9), st.sampled_from(PIECES)), max_size=3
     ),
 )
+@pytest.mark.slow
 def test_a_mangled_file_is_read_or_refused_by_name(tmp_path, sample, changes):
     content = bytearray(sample.encode())
     for place, length, piece in changes:

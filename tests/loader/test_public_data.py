@@ -52,7 +52,7 @@ def assert_counts(client, name, expected):
 
 @pytest.mark.parametrize(
     "arguments",
-    [pytest.param(a, marks=[pytest.mark.slow] * (VALUES[a][0] > 10_000)) for a in VALUES],
+    [pytest.param(a, marks=[pytest.mark.slow] * (VALUES[a][0] > 5_000)) for a in VALUES],
 )
 def test_published_values(cli, client, name, public_data, monkeypatch, arguments):
     monkeypatch.chdir(public_data)
@@ -64,6 +64,7 @@ def test_published_values(cli, client, name, public_data, monkeypatch, arguments
     ("folder", "expected"),
     [("ctu13", (558_919, 107_341, 4_630)), ("nf-bot-iot", (278_781, 37, 278_781 - 1_285))],
 )
+@pytest.mark.slow
 def test_published_values_of_the_largest_are_read(cli, name, public_data, folder, expected):
     """Writing them takes long, and shows nothing that the smaller sets do not."""
     result = cli("load", public_data / folder, "--dataset", name, "--dry-run", "--json").json

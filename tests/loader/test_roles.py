@@ -90,6 +90,7 @@ def reasons(result):
     return {row["entityId"]: row["reason"] for row in result["top"]}
 
 
+@pytest.mark.slow
 def test_the_amount_is_found_beside_a_balance_in_new_and_older_datasets(gw, client, name):
     table = transfers(account_value=(1000, 5000))
     assert gw.load(table, dataset=name)["files"][0]["roles"]["amount"] == "amount"
@@ -149,6 +150,7 @@ def test_nested_bytes_are_evidence_and_a_lacking_role_is_named(load, cli, name):
     assert "--role port=C" in output and "--role sent" not in output
 
 
+@pytest.mark.slow
 def test_an_attached_graph_has_its_amounts_on_transaction_nodes(gw, cli, client, name):
     party, payment = (f"{kind}{name[5:]}" for kind in ("Party", "Payment"))
     client.write(

@@ -111,6 +111,7 @@ def predicted(cli, name, *flags):
     return result
 
 
+@pytest.mark.slow
 def test_the_numbers_follow_the_period_as_it_grows_and_is_dropped(load, cli, client, name):
     def incident():
         (row,) = client.read(IN_PERIOD, name=name)
@@ -132,6 +133,7 @@ def test_the_numbers_follow_the_period_as_it_grows_and_is_dropped(load, cli, cli
     assert incident() == ([reason(70)], 70, ["10.0.0.1", "192.0.2.9"])
 
 
+@pytest.mark.slow
 def test_late_logs_and_stray_times_hide_nothing(load, cli, client, name):
     def new_after(*parts):
         load(pd.concat(parts).to_csv(index=False))
@@ -167,11 +169,13 @@ def test_the_budget_that_is_named_publishes_what_was_left_out(load, cli, name):
     assert counts == [(5, 2), (0, 2), (2, 0)]
 
 
+@pytest.mark.slow
 def test_the_demos_office_without_attacks_is_quiet(cli, name, tmp_path):
     cli("load", simulate(tmp_path, compromised_share=0).log, "--dataset", name)
     assert cli("train", "anomalies", "--dataset", name, "--json").json["newIncidents"] <= 2
 
 
+@pytest.mark.slow
 def test_mirais_control_server_is_named(cli, name, public_data):
     cli("load", public_data / "iot23-mirai", "--dataset", name)
     result = cli("train", "anomalies", "--dataset", name, "--json").json

@@ -48,6 +48,7 @@ def test_a_model_at_chance_is_held_until_it_is_forced(load, cli, client, name, f
     assert scores() != before
 
 
+@pytest.mark.slow
 def test_run_scores_new_events_with_the_model_that_stays(
     load, cli, client, name, file, brief_link_training
 ):
@@ -81,6 +82,7 @@ def accounts():
     return graph, earlier, nodes.train(earlier)
 
 
+@pytest.mark.slow
 def test_a_worse_model_of_entities_is_held_with_or_without_new_labels(accounts):
     graph, earlier, published = accounts
     reason = verdict(nodes, published, graph, latest(3000))
@@ -88,6 +90,7 @@ def test_a_worse_model_of_entities_is_held_with_or_without_new_labels(accounts):
     assert "hardly any new labels" in verdict(nodes, published, earlier, latest(3000))
 
 
+@pytest.mark.slow
 def test_a_lower_figure_on_harder_labels_is_no_reason_to_hold(accounts):
     graph, _, published = accounts
     is_missed = (np.arange(1500) >= 750) & (np.arange(1500) % 4 == 1)  # new threats that pay little

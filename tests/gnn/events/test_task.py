@@ -88,6 +88,7 @@ def test_types_are_named_and_a_new_one_is_unknown():
 
 
 @pytest.mark.parametrize("columns", [True, False])
+@pytest.mark.slow
 def test_events_without_times_or_columns_train(columns):
     graph = labelled_events(community_graph()).with_events(time=None, known=None)
     graph = graph if columns else graph.with_events(columns=Columns())

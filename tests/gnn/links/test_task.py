@@ -39,6 +39,7 @@ def test_a_one_sided_graph_gets_links_only_across_its_sides(brief_link_training)
     assert forecast.source.max() < 200 <= forecast.target.min()
 
 
+@pytest.mark.slow
 def test_first_time_sources_teach_the_forecast_around_one_server():
     source, target = np.arange(1, 601), np.zeros(600, int)
     source[::20], target[::20] = 0, source[::20].copy()
@@ -132,6 +133,7 @@ def test_the_back_test_of_risk_reads_no_published_score(brief_link_training):
     assert back_test_of_risk(scored) == back_test_of_risk(graph)
 
 
+@pytest.mark.slow
 def test_the_back_test_of_risk_knows_a_label_only_from_its_time(brief_link_training):
     graph = community_graph(450, 6000, threat=np.zeros(450))  # only labels tell the threats
     graph = relabelled(graph, (np.arange(450) % 10 == 0).astype(int))

@@ -40,6 +40,7 @@ def test_every_one_of_a_hundred_labels_judges_and_the_interval_holds(hundred):
     assert 0.8 < low <= blind <= high
 
 
+@pytest.mark.slow
 def test_five_known_threats_are_a_start_but_replace_no_model_of_many(hundred):
     graph = with_labels(5, 0)
     trained = nodes.train(graph)

@@ -40,9 +40,8 @@ def fraud_graph(client):
     client.write("MATCH (n:OwnClient|OwnPhone|OwnPayment) DETACH DELETE n")
 
 
-@pytest.mark.parametrize(
-    "payment_labels", [pytest.param([], marks=pytest.mark.slow), ["--label", "fraud"]]
-)
+@pytest.mark.parametrize("payment_labels", [[], ["--label", "fraud"]])
+@pytest.mark.slow
 def test_each_kind_is_judged_by_its_own_labels(fraud_graph, gw, cli, client, name, payment_labels):
     flags = """--node OwnClient:id OwnPayment:id OwnPhone:number --time step --threat-label Mule
         --relationship OWN_PERFORMED OWN_TO OWN_HAS_PHONE"""

@@ -57,6 +57,7 @@ def test_victims_are_not_flagged_when_only_senders_have_labels():
 
 
 @pytest.mark.parametrize("has_benign_labels", [True, False])
+@pytest.mark.slow
 def test_mules_that_have_only_received_are_flagged_and_shops_are_not(has_benign_labels):
     graph = mule_graph()
     if not has_benign_labels:
