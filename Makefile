@@ -2,7 +2,7 @@ PYTHON ?= python$(shell cat .python-version)
 BIN := .venv/bin
 QUERY_TESTS := cypher gds_pipelines/test_features.py gnn/store \
   loader/test_load.py loader/test_identity.py loader/test_take_back.py loader/test_context.py \
-  graphwarden/test_intrusions.py
+  graphwarden/test_intrusions.py graphwarden/test_saved_queries.py
 
 .PHONY: demo test test-all lint install
 

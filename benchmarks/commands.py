@@ -24,6 +24,7 @@ def verbs(bench: Workbench, gw) -> list[tuple[tuple, partial | None]]:
         (("db", "status"), partial(gw.status)),
         (("report", "top_threats", *DEMO), on_demo(gw.report, "top_threats")),
         (("report", "--html", page, *DEMO), on_demo(gw.html, page)),
+        (("alerts", "--dry-run", *DEMO), on_demo(gw.alerts, dry_run=True)),
         (("explain", host, *DEMO), on_demo(gw.explain, host)),
         (("explain", *link, *DEMO), on_demo(gw.explain, *link)),
         (("label", host, "unknown", *DEMO), on_demo(gw.label, host, "unknown")),

@@ -95,6 +95,8 @@ def test_on_an_attached_graph_the_owners_threats_stay_theirs(gw, client, name, p
         gw.attach(name, node=["Lamp:id"], relationship=["LIGHTS"], prefix=prefix)
         assert said(run(client, name, "confirm_entity", "x")) == "Recorded x as threat."
         gw.label("theirs", "benign", dataset=name)
+        event = gw.events(name).index[0]
+        assert said(run(client, name, "clear_event", event)) == f"Recorded {event} as benign."
         assert list(gw.query(marked).id) == threats
         gw.drop(name)
         assert list(gw.query(marked).id) == ["theirs"]

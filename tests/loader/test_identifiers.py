@@ -71,7 +71,7 @@ def test_late_labels_are_dated_and_verdicts_outlast_loads(load, cli, client, nam
     again = HEADER + "t1,1,2,2026-01-01,10,1,fraud\nt2,3,2,2026-01-02,20,1,0\n"
     assert load(again).json["updated"] == 1
     assert labels() == {"t1": ("benign", "2026-01-04"), "t2": ("fraud", "2026-01-03")}
-    assert graphs.labels(client, name) == {"1": "benign", "2": None, "3": "fraud"}
+    assert graphs.labels(client, name) == {"1": None, "2": None, "3": "fraud"}  # t4 is undecided
 
     assert "may or may not" in cli("label", "--event", "t1", "refunded", "--dataset", name).refusal
     assert cli("label", "--event", "t1", "unknown", "--dataset", name).code == 0

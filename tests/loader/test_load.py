@@ -28,10 +28,10 @@ def test_a_table_and_its_node_table_become_the_graph(load, client, name):
     load(EVENTS, nodes="id,label,age\na,Fraud,30\nb,0,\nc,,41\nalone,fraud.,2\n")
     found = graphs.entities(client, name)
     assert {key: (e.get("label"), e.get("age"), e["labels"]) for key, e in found.items()} == {
-        "a": ("Fraud", 30, {"Entity", "Account", "Sender"}),
+        "a": ("Fraud", 30, {"Entity", "Account", "Sender", "Threat"}),
         "b": ("benign", None, {"Entity", "Account", "Sender", "Receiver"}),
         "c": (None, 41, {"Entity", "Account", "Sender", "Receiver"}),
-        "alone": ("Fraud", 2, {"Entity", "Account"}),
+        "alone": ("Fraud", 2, {"Entity", "Account", "Threat"}),
     }
     assert graphs.events(client, name) == [
         {"source": source, "target": target, "time": step, "amount": amount, "row": row}
