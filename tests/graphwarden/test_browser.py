@@ -92,7 +92,9 @@ def test_the_whole_job(bank, gw, client, address, address_of, chromium, load, na
     second = Tab(chromium.context.new_page(), other_url)
     check_decisions(second, gw, client, name)
 
-    tab.page.reload()  # after the second tab has stored its own queries
+    # The second tab may store its own queries at any moment, also while the first is loading.
+    second.page.evaluate("setInterval(() => localStorage.setItem('neo4j.folders', '[]'), 5)")
+    tab.page.reload()
     tab.page.get_by_text(f"Dataset {bank}.").wait_for()
     expect(tab.saved(f"Top threats in {bank}")).to_contain_text("usually")
     own = url.partition("/browser")[0]

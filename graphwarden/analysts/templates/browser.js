@@ -1,5 +1,4 @@
-// Runs before Browser, and stores one dataset's style, saved queries and guide where Browser keeps
-// the user's own. All tabs share that store, but each reads it only once, right after this.
+// Runs before Browser, and gives this tab one dataset's style, saved queries and guide.
 (() => {
   const PLACEHOLDER = {{ placeholder|tojson }}, GUIDE = {{ guide|tojson }};
   const address = new URL(location);
@@ -12,31 +11,36 @@
   request.send();
   const ours = request.status === 200 ? JSON.parse(request.responseText) : null;
 
-  const read = (name) => JSON.parse(localStorage.getItem(`neo4j.${name}`));
-  const write = (name, value) => localStorage.setItem(`neo4j.${name}`, JSON.stringify(value));
-  const theirs = (name) => (read(name) || []).filter(({id}) => !`${id}`.startsWith("graphwarden"));
-  write("folders", theirs("folders"));
-  write("documents", theirs("documents"));
-  write("settings", {
-    ...read("settings"),
-    autoComplete: false,  // it would draw every event between two busy entities
-    initCmd: ":server status",
-  });
+  // All tabs write to one store, at any moment. So ours is added as Browser reads from it.
+  const besideTheirs = (added) => (stored) => (
+    [...(stored || []).filter(({id}) => !`${id}`.startsWith("graphwarden")), ...added]
+  );
+  const stamp = {caption: JSON.stringify(ours?.style)};
+  const additions = new Map(Object.entries({
+    "neo4j.folders": besideTheirs(
+      ours ? [{id: "graphwarden", name: `Graphwarden: ${ours.dataset}`}] : [],
+    ),
+    "neo4j.documents": besideTheirs(Object.entries(ours?.queries || {}).map(([name, content]) => (
+      {id: `graphwarden-${name}`, folder: "graphwarden", content}
+    ))),
+    // The style itself says which it is, so that the user's adjustments last until it changes.
+    "neo4j.grass": (stored) => (
+      !ours || stored?.["node.GraphwardenStyle"]?.caption === stamp.caption
+        ? stored : {...ours.style, "node.GraphwardenStyle": stamp}
+    ),
+    // `autoComplete` would draw every event between two busy entities.
+    "neo4j.settings": (stored) => ({...stored, autoComplete: false, initCmd: ":server status"}),
+  }));
+  const getStored = Storage.prototype.getItem;
+  Storage.prototype.getItem = function (name) {
+    const text = getStored.call(this, name);
+    if (this !== localStorage || !additions.has(name)) return text;
+    const value = additions.get(name)(JSON.parse(text));
+    return value && JSON.stringify(value);
+  };
   if (!ours) return;  // the dataset was dropped
   sessionStorage.setItem("graphwarden", key);
 
-  write("folders", [...read("folders"), {id: "graphwarden", name: `Graphwarden: ${ours.dataset}`}]);
-  write("documents", [
-    ...read("documents"),
-    ...Object.entries(ours.queries).map(([name, content]) => (
-      {id: `graphwarden-${name}`, folder: "graphwarden", content}
-    )),
-  ]);
-  // The style itself says which it is, so that the user's adjustments last until it changes.
-  const stamp = {caption: JSON.stringify(ours.style)};
-  if (read("grass")?.["node.GraphwardenStyle"]?.caption !== stamp.caption) {
-    write("grass", {...ours.style, "node.GraphwardenStyle": stamp});
-  }
   if (!address.searchParams.has("cmd")) {
     address.searchParams.set("cmd", "edit");
     address.searchParams.set("arg", ours.firstQuery);
