@@ -1,5 +1,6 @@
 """Finding a dataset's events by the id that its users know them by, and telling its present."""
 
+import re
 from typing import Any
 
 from cypher.client import Client, Row
@@ -8,11 +9,26 @@ from cypher.errors import InputError
 from cypher.moments import time_as_number
 from cypher.text import query, quote
 
+_CHECKED_ELEMENT_ID = re.compile(r"\d+:[0-9a-f-]{36}:\d+(?=/)")
+
 
 def id_cypher(dataset: Dataset) -> str:
-    """Return Cypher for the id of the relationship `e`: its key, or else its import and row."""
-    keys = ", ".join(f"e.{quote(name)}" for name in ["eventId", *dataset.key_columns])
-    return f"coalesce(toStringOrNull(coalesce({keys})), e.importId + ':' + e.row, elementId(e))"
+    """Return Cypher for the id of the relationship `e`: its key, or else its import and row.
+
+    Without either it is the element id. Neo4j gives a deleted relationship's to a new one, so the
+    ends, time and amount follow it. The report `top_events` spells the same id.
+    """
+    keys = _first_of(["eventId", *dataset.key_columns])
+    entity_id = quote(f"{dataset.prefix}entityId")
+    checks = [f"startNode(e).{entity_id}", f"endNode(e).{entity_id}"]
+    checks += [_first_of([dataset.time_property or ""]), _first_of(dataset.roles.get("amount", []))]
+    checked = "".join(f" + coalesce('/' + toStringOrNull({check}), '')" for check in checks)
+    return f"coalesce(toStringOrNull({keys}), e.importId + ':' + e.row, elementId(e){checked})"
+
+
+def without_checks(event_id: str) -> str:
+    """Return an id as it is, but of a checked element id only that."""
+    return found[0] if (found := _CHECKED_ELEMENT_ID.match(event_id)) else event_id
 
 
 def find(client: Client, dataset: Dataset, event_ids: list[str]) -> dict[str, list[Row]]:
@@ -26,8 +42,10 @@ def find(client: Client, dataset: Dataset, event_ids: list[str]) -> dict[str, li
         text = query("events/find_nodes", dataset.prefix, columns={"time": _time_cypher(dataset)})
         rows += client.read(text, kinds=dataset.transaction_kinds, **scope)
     if dataset.event_types and len({row["key"] for row in rows}) < len(set(event_ids)):
-        key = {"key": id_cypher(dataset), "time": _time_cypher(dataset)}
-        text = query("events/find", dataset.prefix, types=dataset.event_types, columns=key)
+        # The owner of a graph may name a relationship as their own queries do.
+        spellings = [id_cypher(dataset), *["elementId(e)"] * dataset.attached]
+        columns = {"keys": f"[{', '.join(spellings)}]", "time": _time_cypher(dataset)}
+        text = query("events/find", dataset.prefix, types=dataset.event_types, columns=columns)
         rows += client.read(text, **scope)
     found: dict[str, list[Row]] = {}
     for row in rows:
@@ -69,3 +87,8 @@ def _time_cypher(dataset: Dataset) -> str:
     if not (dataset.time_kind and dataset.time_property):
         return "null"
     return time_as_number(dataset, f"e.{quote(dataset.time_property)}", dataset.time_kind)
+
+
+def _first_of(names: list[str]) -> str:
+    """Return Cypher for the first of these properties that `e` has."""
+    return f"coalesce({''.join(f'e.{quote(name)}, ' for name in names if name)}null)"

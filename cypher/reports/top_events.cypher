@@ -8,9 +8,15 @@ CALL (d) {
   MATCH (source)-[event]->(target)
   WHERE event.reasons IS NOT NULL AND event.predictedType <> 'benign'
     AND type(event) IN d.eventTypes AND coalesce(event.eventVerdict, 'unknown') = 'unknown'
+  // Neo4j reuses element ids, so these tell an event from a later one in its place.
+  WITH *, [source.entityId, target.entityId, event[coalesce(d.timeProperty, '')],
+    [role IN coalesce(d.roles, []) WHERE role STARTS WITH 'amount=' AND event[substring(role, 7)] IS NOT NULL
+      | event[substring(role, 7)]][0]] AS checks
   RETURN event, source, target, coalesce(
     [key IN ['eventId'] + coalesce(d.keyColumns, []) WHERE event[key] IS NOT NULL | toString(event[key])][0],
-    event.importId + ':' + event.row, elementId(event)) AS eventId
+    event.importId + ':' + event.row,
+    reduce(text = elementId(event), check IN checks | text + coalesce('/' + toStringOrNull(check), ''))
+  ) AS eventId
   UNION ALL
   // Where transactions are nodes, the payer is the party that points to one.
   UNWIND d.transactionKinds AS kind

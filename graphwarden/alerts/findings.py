@@ -9,6 +9,7 @@ from typing import Literal
 from cypher import reporting
 from cypher.client import Client, Row
 from cypher.dataset import Dataset
+from cypher.events import without_checks
 from cypher.text import query
 
 _ALL_ROWS = 2**31 - 1
@@ -70,7 +71,7 @@ def _events(client: Client, dataset: Dataset) -> Iterator[Finding]:
     for row in _whole_report(client, dataset, "top_events"):
         identity = [first_ids.get(row["eventId"], row["eventId"])]
         if dataset.attached:  # where keys may repeat, and Neo4j reuses element ids
-            identity += [row["source"], row["target"], row["time"]]
+            identity = [without_checks(*identity), row["source"], row["target"], row["time"]]
         mark = _mark(dataset, "event", *identity)
         yield Finding("event", row, mark, (mark,))
 

@@ -148,8 +148,6 @@ def attach(result: Result) -> Iterator[str]:
             "no feature": result["unused"],
         }
     )
-    if not (result["eventId"] or result["transactions"]):
-        yield "Events go by element id, which Neo4j reuses. If you delete any, add --event-id."
     yield f"{count} {'would gain' if result['dryRun'] else 'gained'} {', '.join(writes['now'])}."
     yield f"Later commands may write {', '.join(writes['later'])} on your nodes,"
     yield f"and add {', '.join(writes['ownNodes'])} nodes. `drop` takes all of it back."

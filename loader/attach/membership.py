@@ -153,7 +153,6 @@ def _describe(mapping: Mapping, newcomers: int) -> dict[str, Any]:
         "nodes": mapping.nodes,
         "keys": mapping.keys,
         "relationships": mapping.relationships,
-        "eventId": next(iter(dataset.key_columns), None),
         "time": dataset.time_property,
         "roles": dataset.roles,
         "labels": mapping.labels,

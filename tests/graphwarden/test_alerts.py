@@ -1,5 +1,6 @@
 """Each finding goes out once, and counts as sent only when it has arrived."""
 
+import hashlib
 import json
 import logging
 import os
@@ -10,7 +11,7 @@ from pathlib import Path
 
 import pytest
 
-from cypher.errors import GraphwardenError
+from cypher.errors import GraphwardenError, InputError
 from cypher.lock import dataset_lock, holding
 from graphwarden.alerts.digest import inert
 from tests import graphs
@@ -251,6 +252,35 @@ def test_an_attached_graph_is_not_written_to(gw, write, client, name):
         assert graphs.everything(client, name) == {}
     finally:
         write(f"{owners} DETACH DELETE n")
+
+
+def test_an_attached_events_id_does_not_pass_to_one_in_its_place(gw, write, name):
+    write(
+        "CREATE (:KeylessParty {id: 'a'})-[:KEYLESS {step: 4, amount: 9}]->(:KeylessParty {id: 'b'})"
+    )
+    event = "MATCH (source:KeylessParty)-[e:KEYLESS]->()"
+    try:
+        gw.attach(name, node="KeylessParty:id", relationship="KEYLESS", time="step", prefix="gw_")
+        write(
+            f"""{event} SET source.gw_flaggedEvents = 1,
+            e += {{gw_threatScore: 0.7, gw_reasons: ['large'], gw_predictedType: 'threat'}}"""
+        )
+        (element_id,) = gw.query(f"{event} RETURN elementId(e) AS id").id
+        (shown,) = gw.report("top_events", name).eventId
+        assert [shown] == list(gw.events(name).index) == [f"{element_id}/a/b/4/9"]
+        (alert,) = gw.alerts(name, dry_run=True)["alerts"]
+        as_released = json.dumps([name, "event", element_id, "a", "b", 4]).encode()
+        assert alert["event"]["id"] == hashlib.sha256(as_released).hexdigest()[:32]
+        assert gw.label(event=shown, verdict="unknown", dataset=name)["recorded"] == 1
+
+        # Neo4j cannot be made to reuse an id at once. This leaves the same graph.
+        write(f"{event} SET e = {{step: 5, amount: 9}}")
+        with pytest.raises(InputError, match="has no event with the id"):
+            gw.label(event=shown, verdict="fraud", dataset=name)
+        assert gw.label(event=element_id, verdict="fraud", dataset=name)["recorded"] == 1
+    finally:
+        gw.drop(name)
+        write("MATCH (n:KeylessParty) DETACH DELETE n")
 
 
 def test_a_trained_dataset_gives_its_reports_rows(bank, gw):

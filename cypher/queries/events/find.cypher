@@ -1,3 +1,4 @@
 MATCH (:Entity {<<our dataset>>: $dataset})-[e:<<types|>>]->()
-WITH e, <<columns>>.key AS key WHERE key IN $keys
-RETURN key, id(e) AS id, elementId(e) AS elementId, null AS entityId, <<columns>>.time AS time
+UNWIND <<columns>>.keys AS key
+WITH e, key WHERE key IN $keys
+RETURN DISTINCT key, id(e) AS id, elementId(e) AS elementId, null AS entityId, <<columns>>.time AS time
