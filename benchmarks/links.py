@@ -101,7 +101,7 @@ def edge_bank(events: Events) -> float:
 
 def next_events(bench: Workbench, name: str, seeds: list[int]) -> None:
     """The run's own back-test, but on every test event and against all targets."""
-    graph, whole = as_graph(name), partial(judge_next_events, most_pairs=10**9)
+    graph, whole = as_graph(name), partial(judge_next_events, most_events=10**9, most_pairs=10**9)
     with patch("gnn.links.training.judge_next_events", whole):
         runs = [on_arrays.train("links", graph, seed=s)[1].to_json()["nextEvent"] for s in seeds]
     for model, figures in runs[0].items():

@@ -1,14 +1,24 @@
 """The one torch loop: AdamW, early stopping and data parallelism."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
+from typing import Any
 
 import torch
 from torch import Tensor, nn
+from torch.optim.adamw import adamw
 
 from cypher.progress import tracked
 from gnn.evaluation.reports import Curve
 from gnn.learning import distributed
+
+_USUAL_SETTINGS: dict[str, Any] = {
+    "beta1": 0.9,
+    "beta2": 0.999,
+    "eps": 1e-8,
+    "amsgrad": False,
+    "maximize": False,
+}
 
 
 @dataclass(frozen=True)
@@ -57,7 +67,6 @@ def fit(
             break
     if best_weights:
         network.load_state_dict(best_weights)
-    network.zero_grad()
     return curve
 
 
@@ -69,10 +78,7 @@ def stepper(
 ) -> Callable[[], Tensor]:
     """Return a function that takes one step of the optimiser, and returns the loss before it."""
     weights = list(network.parameters())
-    optimiser = torch.optim.AdamW(
-        weights, schedule.learning_rate, weight_decay=schedule.weight_decay, fused=True
-    )
-    rates = torch.optim.lr_scheduler.LambdaLR(optimiser, schedule.rate_factor)
+    update = _AdamW(weights, schedule)
 
     def loss_and_gradients() -> tuple[Tensor, list[Tensor]]:
         while True:
@@ -86,10 +92,33 @@ def stepper(
 
     def step() -> Tensor:
         value, gradients = loss_and_gradients()
-        for weight, gradient in zip(weights, distributed.averaged(gradients), strict=True):
-            weight.grad = gradient.contiguous()
-        optimiser.step()
-        rates.step()
+        update([gradient.contiguous() for gradient in distributed.averaged(gradients)])
         return value.detach()
 
     return step
+
+
+class _AdamW:
+    """The state for torch's `adamw` function. Its class would import torch's compiler, for seconds."""
+
+    def __init__(self, weights: Sequence[Tensor], schedule: Schedule) -> None:
+        self._weights, self._schedule = [weight.detach() for weight in weights], schedule
+        self._means, self._squares = ([torch.zeros_like(own) for own in weights] for _ in "12")
+        self._counts = [own.new_zeros((), dtype=torch.float32) for own in weights]
+        self._steps_taken = 0
+
+    def __call__(self, gradients: list[Tensor]) -> None:
+        schedule = self._schedule
+        adamw(
+            self._weights,
+            gradients,
+            self._means,
+            self._squares,
+            [],
+            self._counts,
+            fused=True,
+            lr=schedule.learning_rate * schedule.rate_factor(self._steps_taken),
+            weight_decay=schedule.weight_decay,
+            **_USUAL_SETTINGS,
+        )
+        self._steps_taken += 1

@@ -120,17 +120,30 @@ def heuristic_forecasts(period: Period, sources: Array) -> dict[str, Array]:
         "recency": np.argsort(-period.snapshot.last_received, kind="stable"),
     }
     forecasts = {name: np.full((len(sources), JUDGED_AT), -1) for name in [*ranked, "Adamic-Adar"]}
+    weight = 1 / np.log(degree.clip(min=2))
+    is_taken = np.zeros(len(degree), bool)
     for row, source in enumerate(sources):
         taken = np.append(linked.indices[linked.indptr[source] : linked.indptr[source + 1]], source)
         via = partners.indices[partners.indptr[source] : partners.indptr[source + 1]]
-        via = via[degree[via] <= _LARGEST_HUB]
-        shared = sparse.csr_array(1 / np.log(degree[via].clip(min=2))[None]) @ partners[via]
-        ranked["Adamic-Adar"] = shared.indices[np.argsort(-shared.data, kind="stable")]
+        ranked["Adamic-Adar"] = _by_shared_partners(
+            partners, via[degree[via] <= _LARGEST_HUB], weight
+        )
+        is_taken[taken] = True
         for name, order in ranked.items():
             leading = order[: _LOOKED_AT + len(taken)]
-            best = leading[period.may_link(source, leading) & ~np.isin(leading, taken)][:JUDGED_AT]
+            best = leading[period.may_link(source, leading) & ~is_taken[leading]][:JUDGED_AT]
             forecasts[name][row, : len(best)] = best
+        is_taken[taken] = False
     return forecasts
+
+
+def _by_shared_partners(partners: sparse.csr_array, via: Array, weight: Array) -> Array:
+    """Return the partners of `via`, by the sum of the weights of those that they are reached by."""
+    starts, stops = partners.indptr[via], partners.indptr[via + 1]
+    reached = [partners.indices[start:stop] for start, stop in zip(starts, stops, strict=True)]
+    ends, place = np.unique(np.concatenate([via[:0], *reached]), return_inverse=True)
+    sums = np.bincount(place, weight[via].repeat(stops - starts), len(ends))
+    return np.asarray(ends[np.argsort(-sums, kind="stable")])
 
 
 def _sampled_outcomes(

@@ -1,7 +1,6 @@
 """Judging each test event's target from the events strictly before it, as the literature does."""
 
-from collections import defaultdict
-from collections.abc import Iterator
+from typing import NamedTuple
 
 import numpy as np
 import torch
@@ -13,8 +12,20 @@ from gnn.links.walks import WALK_FEATURES
 from gnn.support.arrays import Array, distinct, thinned
 
 _BATCH = 200  # events whose average precision is taken together, as in DyGLib
-_MOST_EVENTS, _MOST_RANKED_PAIRS, _SAMPLED_TARGETS = 25_000, 1_000_000, 5_000
-_PAIRS_PER_PASS = 50_000
+_MOST_EVENTS, _MOST_RANKED_PAIRS, _SAMPLED_TARGETS = 3_000, 250_000, 5_000
+
+type _Scores = dict[str, Array]  # [queries, targets], of the network and of each heuristic
+
+
+class _Queries(NamedTuple):
+    """Sources with their possible targets, each to be scored just before an event."""
+
+    rows: Array  # of those events, in order
+    sources: Array
+    targets: Array
+
+    def part(self, span: slice) -> _Queries:
+        return _Queries(*(column[span] for column in self))
 
 
 class NextEventFigures(Figures):
@@ -27,33 +38,33 @@ class NextEventFigures(Figures):
 @torch.no_grad()
 def judge_next_events(
     network: LinkRanker,
-    histories: Iterator[History],
+    history: History,
     start: int,
     random: np.random.Generator,
+    most_events: int = _MOST_EVENTS,
     most_pairs: int = _MOST_RANKED_PAIRS,
 ) -> dict[str, NextEventFigures]:
-    """Judge the network and the heuristics on the events from `start` on, with two histories.
+    """Judge the network and the heuristics on the events from `start` on.
 
     Ranks are taken among all targets, or a sample, for as many events as `most_pairs` allows.
     """
-    history = next(histories)
     events, everyone = history.events, distinct(history.events.target)
     assert events.known is not None
-    rows = thinned(np.arange(start, len(events)), _MOST_EVENTS)
+    rows = thinned(np.arange(start, len(events)), most_events)
     earlier = _historical_negatives(history.counters.event_pair_rows, rows, random)
     # For each event: itself, a random target, and an earlier pair.
     sources = np.stack([events.source[rows], events.source[rows], events.source[earlier]], axis=1)
     targets = [events.target[rows], random.choice(everyone, len(rows)), events.target[earlier]]
-    known = events.known[rows].repeat(3)
-    triples = _scores(network, history, known, sources.ravel(), np.stack(targets, 1).reshape(-1, 1))
-    del history  # which takes gigabytes on a large graph
+    paired = _Queries(rows.repeat(3), sources.ravel(), np.stack(targets, 1).reshape(-1, 1))
 
     rivals = everyone
-    if most_pairs < len(everyone) * _BATCH:
+    if len(everyone) > _SAMPLED_TARGETS and most_pairs < len(everyone) * len(rows):
         rivals = random.permutation(everyone)[:_SAMPLED_TARGETS]
     rows = rows[:: 1 + len(rows) * len(rivals) // most_pairs]
     ranked = np.hstack([events.target[rows, None], np.tile(rivals, (len(rows), 1))])
-    scores = _scores(network, next(histories), events.known[rows], events.source[rows], ranked)
+    triples, scores = _in_turns(
+        network, history, paired, _Queries(rows, events.source[rows], ranked)
+    )
     judged = {}
     for name, triple in triples.items():
         by_event = {
@@ -100,22 +111,35 @@ def _historical_negatives(pairs: Array, rows: Array, random: np.random.Generator
     return np.concatenate(chosen)
 
 
-def _scores(
-    network: LinkRanker, history: History, known: Array, sources: Array, targets: Array
-) -> dict[str, Array]:
-    found = defaultdict(list)
-    passes = min(1 + targets.size // _PAIRS_PER_PASS, len(known))
-    for rows in np.array_split(np.arange(len(known)), passes):
-        features = _, of_targets, of_pairs = history.at_events(
-            known[rows], sources[rows], targets[rows]
-        )
-        source_x, target_x, pair_x = (torch.as_tensor(x, device=network.device) for x in features)
-        found["Graphwarden"].append(
-            network(source_x, network.target(target_x), pair_x).cpu().numpy()
-        )
-        # The last readings of a counter are its slowest count and its age, on the event clock.
-        both_ways = of_pairs[..., WALK_FEATURES:-1].reshape(*of_pairs.shape[:2], 2, READINGS)
-        found["EdgeBank"].append(both_ways[..., 0, -2] > 0)
-        found["recency"].append(-both_ways[..., -1].min(-1))
-        found["popularity"].append(of_targets[..., 2 * READINGS - 2].copy())
-    return {name: np.concatenate(parts).astype(np.float32) for name, parts in found.items()}
+def _in_turns(
+    network: LinkRanker, history: History, paired: _Queries, ranked: _Queries
+) -> tuple[_Scores, _Scores]:
+    """Score both in one replay. A history only moves forward, so they take turns."""
+    of_paired, of_ranked, done = [], [], 0
+    for turn, row in enumerate(ranked.rows):
+        due = int(paired.rows.searchsorted(row, "right"))
+        of_paired.append(_scores(network, history, paired.part(slice(done, due))))
+        of_ranked.append(_scores(network, history, ranked.part(slice(turn, turn + 1))))
+        done = due
+    if done < len(paired.rows):
+        of_paired.append(_scores(network, history, paired.part(slice(done, None))))
+    return _joined(of_paired), _joined(of_ranked)
+
+
+def _joined(parts: list[_Scores]) -> _Scores:
+    return {name: np.concatenate([part[name] for part in parts], dtype="f4") for name in parts[0]}
+
+
+def _scores(network: LinkRanker, history: History, queries: _Queries) -> _Scores:
+    assert history.events.known is not None
+    known = history.events.known[queries.rows]
+    features = _, of_targets, of_pairs = history.at_events(known, queries.sources, queries.targets)
+    source_x, target_x, pair_x = (torch.as_tensor(x, device=network.device) for x in features)
+    # The last readings of a counter are its slowest count and its age, on the event clock.
+    both_ways = of_pairs[..., WALK_FEATURES:-1].reshape(*of_pairs.shape[:2], 2, READINGS)
+    return {
+        "Graphwarden": network(source_x, network.target(target_x), pair_x).cpu().numpy(),
+        "EdgeBank": both_ways[..., 0, -2] > 0,
+        "recency": -both_ways[..., -1].min(-1),
+        "popularity": of_targets[..., 2 * READINGS - 2].copy(),
+    }

@@ -76,7 +76,8 @@ def cut_into_spans(known: Array, horizon: float | None) -> list[Span]:
     # A long horizon leaves less to train on, which is then cut more finely.
     step = tuning.CUT_EVERY * min(validation / (1 - 2 * tuning.USUAL_HORIZON), 1)
     shares = np.arange(min(tuning.EARLIEST_CUT, validation / 4), test - _APART, step)
-    shares = shares[:: 1 + len(shares) // tuning.MOST_CUTS + len(known) // tuning.EVENTS_PER_SKIP]
+    skipped = min(len(known) // tuning.EVENTS_PER_SKIP, tuning.MOST_SKIPS)
+    shares = shares[:: 1 + len(shares) // tuning.MOST_CUTS + skipped]
     spans = {
         *(span_from(share) for share in shares if abs(share - validation) > _APART),
         Span(Role.VALIDATION, boundary(validation), boundary(test)),

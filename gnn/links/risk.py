@@ -65,10 +65,9 @@ class RiskObserver:
         attacks = period.later[np.flatnonzero(self._is_attack[start:][: len(period.later)])]
         as_source = np.isin(known, attacks.source)
         involved = (as_source | np.isin(known, attacks.target)).astype(int)
-        classes, most = (
-            [np.flatnonzero(involved == value) for value in (0, 1)],
-            tuning.MOST_RISK_EXAMPLES,
-        )
+        classes = [np.flatnonzero(involved == value) for value in (0, 1)]
+        is_judged = period.role in (Role.VALIDATION, Role.TEST)
+        most = tuning.RISK_EXAMPLES_TO_JUDGE if is_judged else tuning.RISK_EXAMPLES_TO_LEARN
         rows = np.concatenate([random.permutation(members)[:most] for members in classes])
         weight = np.array([max(len(members) / most, 1) for members in classes])[involved[rows]]
         x, linked = self._history.at(period).features(known[rows]), period.snapshot.linked

@@ -76,11 +76,14 @@ def _search(
     """Return the links whose score times their source's urgency is within the limit.
 
     No link scores above its source's gain. So sources are taken from the most promising, until the
-    rest cannot matter. The result is by source, and then by score.
+    rest cannot matter, or have ceased to. The result is by source, and then by score.
     """
-    ceiling = urgency * calibration.probability(forecaster.log_gain)
-    queue = np.argsort(-ceiling, kind="stable")
-    queue = queue[forecaster.period.snapshot.is_source[queue]]
+    highest_score = calibration.probability(forecaster.log_gain)
+    ceiling = urgency * highest_score
+    queue = np.lexsort((-ceiling, ~is_suspect))
+    queue = queue[
+        (forecaster.period.snapshot.is_source & (highest_score >= options.min_score))[queue]
+    ]
     parts, limit = [_Found(queue[:0], queue[:0], ceiling[:0])], options.limit
 
     def best_so_far() -> _Found:
@@ -91,12 +94,14 @@ def _search(
             order = order[np.sort(np.unique(pairs, axis=1, return_index=True)[1])]
         return found.take(order[: limit or None])
 
+    totals: list[float] = []  # of the links within the limit, before each pass
     for start in range(0, len(queue), SOURCES_PER_PASS):
         sources = queue[start : start + SOURCES_PER_PASS]
-        if limit:
+        if limit and not is_suspect[sources[0]]:
             parts = [best := best_so_far()]
-            is_full = len(best.score) == limit
-            if is_full and best.score[-1] * urgency[best.source[-1]] >= ceiling[sources[0]]:
+            worth = best.score * urgency[best.source]
+            totals.append(worth.sum())
+            if len(worth) == limit and (worth[-1] >= ceiling[sources[0]] or _has_levelled(totals)):
                 break
         targets, logits = forecaster.best(sources, options.top)
         if (suspects := np.flatnonzero(is_suspect[sources])).size:
@@ -109,6 +114,12 @@ def _search(
         parts.append(found.take(np.flatnonzero(score >= options.min_score)))
     best = best_so_far()
     return best.take(np.lexsort((-best.score, best.source)))
+
+
+def _has_levelled(totals: list[float]) -> bool:
+    """Where all sources gain about as many links, the ceiling would have every one searched."""
+    passes = tuning.IDLE_SOURCES // SOURCES_PER_PASS
+    return len(totals) > passes and totals[-1] < (1 + tuning.IDLE_RISE) * totals[-1 - passes]
 
 
 def _next_victims(forecaster: Forecaster, sources: Array, top: int) -> tuple[Array, Array]:

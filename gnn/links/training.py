@@ -32,13 +32,16 @@ def collect(timeline: Timeline, attacks: LabelledAttacks, random: np.random.Gene
     Around one server, nearly every new link starts at an entity never seen before. Those links
     still show who gets chosen.
     """
+    most_sources = tuning.SOURCES_PER_PERIOD
+    if timeline.spans:
+        most_sources = max(most_sources, tuning.SOURCES_IN_ALL // len(timeline.spans))
     for with_newcomers in (False, True):
         examples: dict[Role, list[RankingExamples]] = {role: [] for role in Role}
         most_links = dict.fromkeys(Role, 0)
         risk = RiskObserver(timeline, attacks) if timeline.spans and attacks.exist else None
         for period in timeline.periods():
             new = period.new_links(with_newcomers)
-            examples[period.role].append(RankingExamples.of(period, new, random))
+            examples[period.role].append(RankingExamples.of(period, new, most_sources, random))
             most_links[period.role] = max(most_links[period.role], new.nnz)
             if risk:
                 risk.observe(period, random)
@@ -68,13 +71,9 @@ def fit_network(
     network.standardise_by(examples.x[examples.targets[::10].clamp(min=0).ravel()])
     curves, figures = {}, None
     if timeline.spans:
-        # A history only moves forward. The first goes on from training into the test.
-        unfinished = [timeline.history()]
-        curves["next event"] = pretrain(
-            network, unfinished[0], timeline.start(Role.VALIDATION), random
-        )
-        histories = (unfinished.pop() if unfinished else timeline.history() for _ in range(2))
-        figures = judge_next_events(network, histories, timeline.start(Role.TEST), random)
+        history = timeline.history()  # which goes on from training into the test
+        curves["next event"] = pretrain(network, history, timeline.start(Role.VALIDATION), random)
+        figures = judge_next_events(network, history, timeline.start(Role.TEST), random)
     else:
         network.pair_scale.fit(examples.pair_x[::10].flatten(0, 1).float())
     curves["new links"] = fit_ranking(network, examples, tuning.RANKING_SCHEDULE)

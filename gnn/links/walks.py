@@ -95,7 +95,13 @@ class Walks:
         return x
 
     def retrieve(
-        self, sources: Array, barred: sparse.csr_array, popularity: Array, popular: Array
+        self,
+        sources: Array,
+        barred: sparse.csr_array,
+        popularity: Array,
+        popular: Array,
+        *,
+        with_features: bool = True,
     ) -> tuple[Array, Array]:
         """Return [sources, CANDIDATES] targets, with -1 in unused places, and their features.
 
@@ -107,7 +113,7 @@ class Walks:
             popularity,
             popular,
         )
-        x = np.zeros((*targets.shape, WALK_FEATURES), np.float32)
+        x = np.zeros((len(sources), CANDIDATES * with_features, WALK_FEATURES), np.float32)
         now = np.full(len(sources), self.position)
 
         def walk(rows: slice) -> None:
@@ -142,12 +148,13 @@ class Walks:
 def _meet(events: Array, slots: Slots, met: Array) -> None:
     """Move each event's ends to the front of each other's slots. `met` counts their partners."""
     start, used, damping, partner, contact = slots
+    cells = contact.reshape(-1)
     for event in range(len(events)):
         for side in range(2 * (events[event, 0] != events[event, 1])):
             entity, other = events[event, side], events[event, 1 - side]
             first, stop = start[entity], start[entity] + used[entity]
             slot, sent, received = first, np.float32(0), np.float32(0)
-            while slot < stop and partner[slot] != other:
+            while slot < stop and partner[np.uint64(slot)] != other:
                 slot += 1
             if slot < stop:
                 sent, received = contact[slot, 0], contact[slot, 1]
@@ -155,10 +162,11 @@ def _meet(events: Array, slots: Slots, met: Array) -> None:
                 met[entity] += 1
                 damping[entity], used[entity] = met[entity] ** -0.5, min(met[entity], _PARTNERS)
                 slot = first + used[entity] - 1
+            # With unsigned places, each of these loops compiles to one move of memory.
             for later in range(slot, first, -1):
-                partner[later] = partner[later - 1]
-                for part in range(3):
-                    contact[later, part] = contact[later - 1, part]
+                partner[np.uint64(later)] = partner[np.uint64(later - 1)]
+            for later in range(3 * slot + 2, 3 * first + 2, -1):
+                cells[np.uint64(later)] = cells[np.uint64(later - 3)]
             partner[first], contact[first, 2] = other, events[event, 2]
             # Each repeat counts for less.
             contact[first, 0] = sent + (1 - side) / (1 + sent) ** 3
@@ -181,7 +189,9 @@ def _walk(
     (events, slots, met, steps, position), (sources, targets, positions) = state, queries
     (start, used, damping, partner, contact), (reach, marks, _) = slots, scratch
     reached, is_reached = marks[0], marks[1]
-    mass, third = np.empty(_KINDS, np.float32), np.empty(_KINDS, np.float32)
+    kinds = steps.shape[2]  # a loop of constant length would be unrolled, and not vectorised
+    sums = np.empty((3, kinds), np.float32)
+    mass, third, weights = sums[0], sums[1], sums[2]
     for row in range(len(sources)):
         if positions[row] > position:
             _meet(events[position : positions[row]], slots, met)
@@ -197,29 +207,33 @@ def _walk(
                         continue
                     if not is_reached[end]:
                         is_reached[end], reached[count], count = 1, end, count + 1
-                    for kind in range(_KINDS):
-                        weight = contact[slot, 0] * steps[step, 0, kind]
-                        weight += contact[slot, 1] * steps[step, 1, kind]
-                        weight /= np.float32(1) + age * steps[step, 2, kind]
-                        if step:
-                            reach[end, 1, kind] += weight * reach[via, 0, kind] * damping[via]
-                        else:
-                            reach[end, 0, kind], mass[kind] = weight, mass[kind] + weight
+                    sent, received, damped = contact[slot, 0], contact[slot, 1], damping[via]
+                    for kind in range(kinds):
+                        weight = sent * steps[step, 0, kind] + received * steps[step, 1, kind]
+                        weights[kind] = weight / (np.float32(1) + age * steps[step, 2, kind])
+                    if step:
+                        for kind in range(kinds):
+                            reach[end, 1, kind] += weights[kind] * reach[via, 0, kind] * damped
+                    else:
+                        for kind in range(kinds):
+                            reach[end, 0, kind] = weights[kind]
+                            mass[kind] += weights[kind]
             frontier = count
         if len(choice[2]):
             count = _choose(source, count, position, slots, steps, choice, scratch, targets[row])
-        for place in range(targets.shape[1]):
+        for place in range(x.shape[1]):
             end, third[:] = targets[row, place], 0
             if end < 0:
                 continue
             for slot in range(start[end], start[end] + used[end]):
                 via, age = partner[slot], np.float32(position) - contact[slot, 2]
                 if is_reached[via]:
-                    for kind in range(_KINDS):  # seen from the target, so the roles swap
-                        weight = contact[slot, 1] * steps[2, 0, kind]
-                        weight += contact[slot, 0] * steps[2, 1, kind]
+                    # Seen from the target, so the roles swap.
+                    received, sent, damped = contact[slot, 0], contact[slot, 1], damping[via]
+                    for kind in range(kinds):
+                        weight = sent * steps[2, 0, kind] + received * steps[2, 1, kind]
                         weight /= np.float32(1) + age * steps[2, 2, kind]
-                        third[kind] += weight * reach[via, 1, kind] * damping[via]
+                        third[kind] += weight * reach[via, 1, kind] * damped
             for kind in range(_KINDS):
                 x[row, place, kind] = 30 * reach[end, 0, kind]
                 x[row, place, _KINDS + kind] = 10 * reach[end, 1, kind]

@@ -11,7 +11,8 @@ from gnn.support.threads import THREADS
 
 def compiled[Function: Callable[..., Any]](function: Function) -> Function:
     """Compile at the first call, and keep the result on disk for later commands."""
-    return cast(Function, numba.njit(cache=True, nogil=True)(function))
+    # Python's check for a division by zero would keep loops from being vectorised.
+    return cast(Function, numba.njit(cache=True, nogil=True, error_model="numpy")(function))
 
 
 def in_threads(work: Callable[[slice], None], rows: int, per_thread: int = 1_024) -> None:
