@@ -24,7 +24,6 @@ from gnn.anomalies.scoring import Detected, as_detectors_read
 from gnn.anomalies.windows import Windows
 from gnn.evaluation.baselines import isolation_forest
 from gnn.graph import Categorical, Columns, Entities, Events, Graph
-from gnn.learning.devices import CPU
 from gnn.options import TrainOptions
 
 CTU = "147.32.0.0/16"
@@ -76,7 +75,7 @@ def compare(name: str, graph: Graph) -> None:
     scores, scope = {}, Scope.of(graph, [], [])
     for detector in ["network"] if name == "Elliptic" else DETECTORS:
         model, _ = on_arrays.train("anomalies", graph, detector=detector, window=CASES[name][1])
-        detected = Detected.of(model, graph, TrainOptions(), CPU)
+        detected = Detected.of(model, graph, TrainOptions(), "cpu")
         windows, scores[detector] = detected.windows, detected.detection.score
     x, label = activity(graph, windows, activity_columns(graph)), graph.entities.label
     owner = windows.entity  # where only entities have labels, each counts by its highest window

@@ -2,21 +2,21 @@
 
 import logging
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
+from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass
-from functools import partial
 
 from neo4j.exceptions import ClientError, DriverError, Neo4jError
+from pandas import DataFrame
 
 from cypher.client import Client, Row
 from cypher.dataset import ALGORITHMS, Dataset
 from cypher.errors import GraphwardenError, InputError, LostLockError
-from cypher.guest import Guest
+from cypher.interruption import ending_writes_if_interrupted, is_interruption
 from cypher.lock import dataset_lock, end_stragglers
-from cypher.progress import tracked
 from cypher.text import query
-from gds_pipelines import steps
+from gds_pipelines import steps, transfer
 from gds_pipelines.plugin import Plugin
 from gds_pipelines.session_request import SessionRequest
 
@@ -59,18 +59,58 @@ def choose(
     return Choices(in_use, row["concurrency"])
 
 
+@dataclass(frozen=True)
+class Computation:
+    """Features that a plugin is computing while the client does other work."""
+
+    estimate: dict[str, int]
+    _centralities: list[Future[DataFrame]]
+    _written: Future[None]
+
+    def centralities(self) -> DataFrame:
+        """Wait for the features that models read, which come first. They are by internal id."""
+        return transfer.joined([part.result() for part in self._centralities])
+
+    def wait(self) -> None:
+        """Return once the entities have all their features."""
+        self._written.result()
+
+
 def compute(client: Client, dataset: Dataset, gds: Plugin | SessionRequest) -> dict[str, int]:
     """Write the entities' features, and return a plugin's estimate. Call it under the lock."""
     if isinstance(gds, SessionRequest):
         _in_session(client, dataset, gds)
         return {}
+    with computing(client, dataset, gds) as computation:
+        return computation.estimate
+
+
+@contextmanager
+def computing(client: Client, dataset: Dataset, gds: Plugin) -> Iterator[Computation]:
+    """Like `compute`, beside the block. Most steps use one thread, so two go at once."""
+    chosen = {"outDegree", "inDegree", *choose(client, dataset.name).algorithms}
     with gds.reached(client) as member, _projecting(member, dataset.name):
         estimate = _estimate(member, dataset.name)
-        if gds.member is None:
-            _in_place(client, dataset)
-        else:
-            _on_member(client, member, dataset)
-    return estimate
+        client.write(steps.NOTE_REVISION, dataset=dataset.name)
+        log.info("Computing features with GDS ...")
+
+        def computed(names: Sequence[str], project: str | None = None) -> DataFrame:
+            names = [name for name in names if name in chosen]
+            for statement in [*filter(None, [project]), *(steps.ALGORITHMS[own] for own in names)]:
+                _run(member, statement, dataset.name)
+            return transfer.read(member, dataset.name, names)
+
+        def finish() -> None:
+            parts = [of_partners.result(), computed(steps.GROUPINGS), of_events.result()]
+            _release(member, dataset.name)
+            transfer.write(client, dataset, transfer.joined(parts))
+
+        with ThreadPoolExecutor(3) as pool, ending_writes_if_interrupted():
+            of_events = pool.submit(computed, steps.OF_EVENTS, steps.PROJECT_EVENTS)
+            of_partners = pool.submit(computed, steps.OF_PARTNERS, steps.PROJECT_PARTNERS)
+            computation = Computation(estimate, [of_events, of_partners], pool.submit(finish))
+            yield computation
+            computation.wait()
 
 
 def clear_up(client: Client, dataset: str, gds: Plugin | SessionRequest) -> None:
@@ -86,33 +126,7 @@ def clear_up(client: Client, dataset: str, gds: Plugin | SessionRequest) -> None
         _release(member, dataset)
 
 
-def _in_place(client: Client, dataset: Dataset) -> None:
-    """Run the scripts as they are, so that no feature leaves the server."""
-    guest = Guest(client) if dataset.attached else None
-    size = (guest or client).batch_size(steps.ITEMS_PER_WRITE)
-    write = steps.WRITE.replace(f"OF {steps.ITEMS_PER_WRITE} ROWS", f"OF {size} ROWS")
-    work = [steps.NOTE_REVISION, *_computing(), steps.MARK_STALE, write, steps.MARK_FRESH]
-    for statement in tracked(work, "Computing features with GDS", len(work)):
-        run = partial(_run, statement=statement, dataset=dataset.name)
-        if guest:
-            guest.giving_way(run)
-        else:
-            run(client)
-
-
-def _on_member(client: Client, member: Client, dataset: Dataset) -> None:
-    """Compute on one member of a cluster, and write on its leader."""
-    from gds_pipelines import transfer
-
-    algorithms = choose(client, dataset.name).algorithms
-    client.write(steps.NOTE_REVISION, dataset=dataset.name)
-    for statement in tracked(work := _computing(), "Computing features with GDS", len(work)):
-        _run(member, statement, dataset.name)
-    transfer.write(client, dataset, transfer.read(member, dataset.name, algorithms))
-
-
 def _in_session(client: Client, dataset: Dataset, request: SessionRequest) -> None:
-    from gds_pipelines import transfer
     from gds_pipelines.session import Sessions
 
     choices = choose(client, dataset.name)
@@ -121,10 +135,6 @@ def _in_session(client: Client, dataset: Dataset, request: SessionRequest) -> No
     transfer.write(
         client, dataset, sessions.compute(dataset, choices.algorithms, choices.concurrency)
     )
-
-
-def _computing() -> list[str]:
-    return [steps.PROJECT_EVENTS, steps.PROJECT_PARTNERS, *steps.ALGORITHMS]
 
 
 def _estimate(member: Client, dataset: str) -> dict[str, int]:
@@ -148,6 +158,10 @@ def _projecting(member: Client, dataset: str) -> Iterator[None]:
     _release(member, dataset)  # a failed call may have left them
     try:
         yield
+    except BaseException as error:
+        if is_interruption(error):  # which bars further writes, though the lock is still ours
+            member = member.outside_lock()
+        raise
     finally:
         # Once the lock is lost, the projections may be those of its next holder.
         with suppress(DriverError, Neo4jError, LostLockError):

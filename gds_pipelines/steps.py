@@ -1,4 +1,4 @@
-"""The scripts' statements by their job, for servers that run only some of them."""
+"""The scripts' statements by their job, as the commands run them in an order of their own."""
 
 from pathlib import Path
 
@@ -13,11 +13,18 @@ def _read(name: str) -> list[str]:
 
 (ESTIMATE,) = _read("0_estimate")
 NOTE_REVISION, PROJECT_EVENTS, PROJECT_PARTNERS = _read("1_project")
-ALGORITHMS = _read("2_centrality") + _read("3_cohesion")
-MARK_STALE, WRITE, MARK_FRESH = _read("4_write")
+OF_EVENTS = ("outDegree", "inDegree", "pageRank")
+OF_PARTNERS = ("betweenness", "coreNumber", "triangles")
+GROUPINGS = ("community", "component")  # of the partners too, and read by no model
+ALGORITHMS = dict(
+    zip(
+        OF_EVENTS + OF_PARTNERS + GROUPINGS,
+        _read("2_centrality") + _read("3_cohesion"),
+        strict=True,
+    )
+)
+MARK_STALE, _, MARK_FRESH = _read("4_write")
 (RELEASE,) = _read("5_release")
-
-ITEMS_PER_WRITE = 20_000  # as WRITE has it
 
 
 def projection_names(dataset: str) -> tuple[str, str]:

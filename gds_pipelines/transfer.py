@@ -1,4 +1,7 @@
-"""Bringing features to the entities from a GDS that cannot write: a secondary, or a session."""
+"""Bringing features to the entities through the client.
+
+That is twice as fast as the script `4_write`, and a secondary or a session cannot write at all.
+"""
 
 from collections.abc import Sequence
 
@@ -8,23 +11,21 @@ from cypher import guest
 from cypher.client import Client
 from cypher.dataset import FEATURES, Dataset
 from cypher.paging import in_parallel
-from cypher.progress import tracked
 from cypher.text import query
 from gds_pipelines import python_client, steps
 
-_OF_EVENTS = ("outDegree", "inDegree", "pageRank")  # the others are of the partners' projection
+_ITEMS_PER_WRITE = 20_000
 _FRACTIONS = ("pageRank", "betweenness")
 
 
-def read(member: Client, dataset: str, algorithms: Sequence[str]) -> pd.DataFrame:
+def read(member: Client, dataset: str, names: Sequence[str]) -> pd.DataFrame:
     """Return what the scripts have left in the member's projections, by internal id."""
     events, partners = steps.projection_names(dataset)
     projection_of = {
-        feature: events if feature in _OF_EVENTS else partners
-        for feature in ("outDegree", "inDegree", *algorithms)
+        feature: events if feature in steps.OF_EVENTS else partners for feature in names
     }
     arrow = python_client.arrow_address(member)
-    if arrow is None:
+    if arrow is None or not names:
         # One list a column is 20 times as fast as the rows that graphdatascience would read.
         columns = {}
         for feature, projection in projection_of.items():
@@ -37,11 +38,15 @@ def read(member: Client, dataset: str, algorithms: Sequence[str]) -> pd.DataFram
             for projection in (events, partners)
             if (features := [own for own in projection_of if projection_of[own] == projection])
         ]
-    return pd.concat([table.set_index("nodeId") for table in tables], axis="columns")
+    return joined([table.set_index("nodeId") for table in tables])
+
+
+def joined(parts: list[pd.DataFrame]) -> pd.DataFrame:
+    return pd.concat(parts, axis="columns")
 
 
 def write(client: Client, dataset: Dataset, features: pd.DataFrame) -> None:
-    """Store them as the script `4_write` does where GDS may write."""
+    """Store them as the script `4_write` does."""
     # On an attached graph, a node may have come or gone between the two projections.
     features = features.dropna().sort_index()
     features = features.astype({name: float if name in _FRACTIONS else int for name in features})
@@ -51,7 +56,7 @@ def write(client: Client, dataset: Dataset, features: pd.DataFrame) -> None:
     }
     text = query("features/write", dataset.prefix, features=values)
     writer = guest.writer(client, attached=dataset.attached)
-    size = writer.batch_size(steps.ITEMS_PER_WRITE)
+    size = writer.batch_size(_ITEMS_PER_WRITE)
 
     def write_from(start: int) -> None:
         page = features.iloc[start : start + size]
@@ -60,6 +65,5 @@ def write(client: Client, dataset: Dataset, features: pd.DataFrame) -> None:
     starts = range(0, len(features), size)
     client.write(steps.MARK_STALE, dataset=dataset.name)
     written = (map if dataset.attached else in_parallel)(write_from, starts)
-    for _ in tracked(written, "Writing the features", len(starts)):
-        pass
+    list(written)
     client.write(steps.MARK_FRESH, dataset=dataset.name)

@@ -14,7 +14,6 @@ from gnn.events.preparation import prepared
 from gnn.graph import Graph, Spare
 from gnn.graph.end_kinds import EndKinds
 from gnn.graph.growing import GrowingGraph
-from gnn.nodes.explain.ego import Ego
 from gnn.nodes.explain.entity import EntityExplanation, explain_entity
 from gnn.nodes.inputs import EntityFeatures
 from gnn.nodes.model import NodeModel
@@ -152,11 +151,8 @@ class Live:
         keys, values = small.growing.keys, (None,) * len(dataset.event_columns)
         for source in () if dataset.attached else (keys[0], ""):
             small.add([Arrival(source, keys[-1], 0, dataset.event_types[0], None, values)])
-        if scorer := small.scorer_of(0):
-            from gnn.nodes.explain.proposals import importance  # PyG takes seconds to import
-
+        if small.scorer_of(0):
             small.explain(0)
-            importance(scorer, Ego(small.growing, scorer, 0))
 
     def _rows_admitting(self, keys: list[str]) -> Array:
         """Return the entities' rows, after giving one to each that is new."""

@@ -1,10 +1,11 @@
 """What `workflow` asks of a task. Each task's folder has a `task` module that provides it."""
 
 from importlib import import_module
-from typing import TYPE_CHECKING, Any, Protocol
+from typing import TYPE_CHECKING, Any, Protocol, cast
 
 from gnn.evaluation.reports import Report
 from gnn.graph import Graph
+from gnn.learning.device_choice import device_name
 from gnn.options import TrainOptions
 from gnn.store.predictions import Predictions
 from gnn.support.records import Record
@@ -37,7 +38,7 @@ class Task[Candidate: Evaluated, Model: Record](Protocol):
     def model_type(self) -> type[Model]: ...
 
     @property
-    def device(self) -> torch.device: ...
+    def device(self) -> torch.device | str: ...
 
     def evaluate(self, graph: Graph) -> Candidate:
         """Fit a model to a part of the data, and judge it on the rest beside the baselines.
@@ -65,12 +66,15 @@ def train[Candidate: Evaluated, Model: Record](
     return task.refit(candidate), candidate.report
 
 
-def create_task(name: str, options: TrainOptions) -> AnyTask:
-    from gnn.learning.devices import choose_device
-
+def create_task(name: str, options: TrainOptions, events: int | None = None) -> AnyTask:
+    """Make a task for a graph of so many events, which decide the default device."""
     task_class = getattr(import_module(f"gnn.{name}.task"), _CLASSES[name])
-    task: AnyTask = task_class(options, choose_device(options.device))
-    return task
+    device = device_name(options.device, events)
+    if name == "anomalies":  # which imports torch only for its network
+        return cast(AnyTask, task_class(options, device))
+    import torch
+
+    return cast(AnyTask, task_class(options, torch.device(device)))
 
 
 if TYPE_CHECKING:  # so that mypy holds each task to the protocol

@@ -2,6 +2,7 @@
 
 import json
 import logging
+from collections.abc import Callable
 from dataclasses import asdict, dataclass, replace
 from datetime import UTC, datetime
 from importlib.metadata import version
@@ -57,30 +58,40 @@ def load(store: Store, run_id: str) -> Saved:
     return saved
 
 
+def _dismiss_workers() -> int:
+    """Let torchrun's other processes go, and return how many have trained."""
+    from gnn.learning import distributed  # imports torch
+
+    processes = distributed.processes()
+    distributed.dismiss()
+    return processes
+
+
 class Workflow:
     """Takes tasks in turn through one reading of the graph. Each sees what the last published."""
 
-    def __init__(self, store: Store, pulled: Pulled) -> None:
+    def __init__(
+        self, store: Store, pulled: Pulled, await_writes: Callable[[], None] | None = None
+    ) -> None:
+        """`await_writes` returns once the command's other writes to the entities are done."""
         self._store, self._dataset, self._pulled = store, store.dataset, pulled
+        self._await_writes = await_writes
 
     def train(self, name: str, options: TrainOptions, run_id: str) -> Outcome:
         """Train and store a model. Unless it is held back, publish its predictions."""
-        from gnn.learning import distributed  # imports torch
-
         store, started = self._store.for_run(run_id), datetime.now(UTC)
         # Nothing is read between training and storing the model, so no outage there can lose it.
         in_use, to_score = self._in_use(name), self._graph_to_score(name)
         if name == "anomalies" and in_use:
             options = self._with_remembered(options, in_use)
-        task = create_task(name, options)
+        task = create_task(name, options, len(to_score.events))
         log.info("Training %s on %s ...", name, task.device)
 
         model, report, reference = self._fit(task, options)
         objection = None
         if options.publish and not options.force:
             objection = task.reason_to_hold(report, self._rival(task, in_use, options))
-        processes = distributed.processes()
-        distributed.dismiss()
+        processes = _dismiss_workers() if name == "nodes" else 1
         predictions = self._score(task, model, to_score)  # even if held, for `predict --run`
 
         stored = StoredModel(name, inputs_of(self._dataset, name), model.to_json())
@@ -101,7 +112,7 @@ class Workflow:
 
     def predict(self, saved: Saved) -> Outcome:
         """Score the graph with a saved model, measure drift, and publish."""
-        task = create_task(saved.run.task, saved.options)
+        task = create_task(saved.run.task, saved.options, len(self._pulled.graph.events))
         log.info("Scoring %s on %s ...", saved.run.task, task.device)
         model = saved.model.parse(task.model_type)
         predictions = self._score(task, model, self._graph_to_score(saved.run.task))
@@ -132,6 +143,8 @@ class Workflow:
         self, store: Store, predictions: Predictions, run: Run, stored: Run | None = None
     ) -> Outcome:
         publication = predictions.publication(self._pulled, store)
+        if self._await_writes:
+            self._await_writes()
         store.publish(publication, run, stored)
         self._pulled = replace(self._pulled, graph=predictions.applied_to(self._pulled.graph))
         return Outcome.of(run, "published").replace(summary=publication.summary)

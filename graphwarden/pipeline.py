@@ -4,8 +4,9 @@ import getpass
 import logging
 from collections.abc import Callable, Iterator
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import contextmanager, nullcontext, suppress
+from contextlib import ExitStack, contextmanager, nullcontext, suppress
 from dataclasses import replace
+from functools import partial
 from importlib import import_module
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -21,6 +22,7 @@ from cypher.lock import dataset_lock, holding
 from cypher.moments import moment
 from cypher.text import query
 from gds_pipelines import features, plugin
+from gds_pipelines.features import Computation
 from gds_pipelines.plugin import NoPlugin, Plugin
 from gds_pipelines.session_request import SessionRequest
 from gnn.options import TASKS, TrainOptions
@@ -185,25 +187,37 @@ class Pipeline:
         self.client = self.client.with_tags(runId=runs[tasks[0]])
         # The tasks over time read no GDS feature.
         is_recent = "nodes" in tasks and not training and self._has_recent_features()
-        if "nodes" in tasks and not is_recent:
-            self._refresh_features(training=bool(training))
-        has_gds = is_recent or not isinstance(self._gds, NoPlugin)
-        from gnn.outcome import Outcome
-        from gnn.workflow import Workflow
-
         store, has_span = self._store(self.name), bool(training and training.has_span)
-        with _importing(tasks[0], training=bool(training)):
-            self._follow_labels(store.dataset)
-            if "anomalies" in tasks:  # for what the service has added
-                match(self.client, store.dataset)
-            workflow = Workflow(
-                store,
-                store.pull_for(tasks, has_gds=has_gds, has_span=has_span, scoring=not training),
-            )
+        with ExitStack() as unfinished:
+            with _importing(tasks[0], training=bool(training)):
+                self._follow_labels(store.dataset)
+                if "anomalies" in tasks:  # for what the service has added
+                    match(self.client, store.dataset)
+                computation = None
+                if "nodes" in tasks and not is_recent:
+                    computation = unfinished.enter_context(self._refreshing_features())
+                if computation is None:
+                    store = self._store(self.name)  # a session may have computed the features
+                has_gds = is_recent or not (computation or isinstance(self._gds, NoPlugin))
+                pulled = store.pull_for(
+                    tasks, has_gds=has_gds, has_span=has_span, scoring=not training
+                )
+            from gnn.workflow import Workflow
+
+            if computation:
+                found = computation.centralities().reindex(pulled.node_ids)
+                pulled = pulled.with_centralities({name: found[name].to_numpy() for name in found})
+            workflow = Workflow(store, pulled, computation.wait if computation else None)
+            del pulled  # the workflow replaces its parts
+            return self._outcomes(tasks, partial(work, workflow))
+
+    def _outcomes(self, tasks: list[str], work: Callable[[str], Outcome]) -> list[dict[str, Any]]:
+        from gnn.outcome import Outcome
+
         outcomes = []
         for task in tasks:
             try:
-                outcomes.append(work(workflow, task))
+                outcomes.append(work(task))
             except UnsupportedTaskError as error:
                 if len(tasks) == 1:
                     raise
@@ -240,14 +254,21 @@ class Pipeline:
             event_labels.date_new_threats(self.client, dataset)
             event_labels.relabel_entities(self.client, dataset)
 
-    def _refresh_features(self, *, training: bool) -> None:
-        if datasets.require(self.client, self.name).has_fresh_features:
-            return
-        if isinstance(self._gds, NoPlugin):
+    @contextmanager
+    def _refreshing_features(self) -> Iterator[Computation | None]:
+        """Yield the computation that goes on beside the block, if there is one."""
+        dataset = datasets.require(self.client, self.name)
+        if dataset.has_fresh_features:
+            yield None
+        elif isinstance(self._gds, Plugin):
+            with features.computing(self.client, dataset, self._gds) as computation:
+                yield computation
+        elif isinstance(self._gds, NoPlugin):
             self._gds.go_without(self.client)
-            return
-        with _importing("nodes", training=training):
+            yield None
+        else:
             self._compute_features(self._gds)
+            yield None
 
     def _compute_features(self, gds: Plugin | SessionRequest) -> dict[str, int]:
         # After Ctrl-C, a session must still be deleted.

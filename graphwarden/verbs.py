@@ -19,6 +19,7 @@ from cypher.temporary import temporary_folder
 from cypher.text import query
 from gnn.anomalies.options import STATUSES
 from gnn.learning import lightgbm_process
+from gnn.learning.device_choice import device_name
 from gnn.options import TASKS, TrainOptions
 from graphwarden.allow_lists import with_files_read
 from graphwarden.database import Database
@@ -330,7 +331,5 @@ def _check_training(options: TrainOptions) -> None:
 
 def _check_device(name: str | None) -> None:
     """Refuse a wrong one before anything is written."""
-    if name not in (None, "cpu"):
-        from gnn.learning.devices import choose_device
-
-        choose_device(name)
+    if name is not None:
+        device_name(name)

@@ -5,6 +5,8 @@ from dataclasses import replace
 import numpy as np
 import pandas as pd
 
+from cypher.text import statements
+from gds_pipelines.steps import SCRIPTS
 from gnn.graph import Categorical, Columns, Entities, Events, Graph
 
 
@@ -175,3 +177,9 @@ def small_graph():
     )
     label, derived = np.array([1, -1, 1]), np.array([True, False, False])
     return Graph(Entities(np.array(list("abc")), label, label_from_events=derived), events)
+
+
+def run_gds_scripts(client, name):
+    for script in sorted(SCRIPTS.glob("*.cypher")):
+        for statement in statements(script.read_text()):
+            client.run_once(statement, {"dataset": name}, write=True)

@@ -17,5 +17,4 @@ for late in (
     *("sklearn.ensemble", "sklearn.linear_model", "sklearn.metrics", "scipy.stats"),
 ):
     import_module(late)
-import_module("torch").optim.AdamW([import_module("torch").zeros(1)])  # it imports torch's compiler
 import_module("numba").njit(lambda: 0)()  # it imports the rest of itself at the first call

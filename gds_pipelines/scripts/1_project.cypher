@@ -1,5 +1,6 @@
-// Projects the events of $dataset twice. Entities go in by entityId on one thread, so that
-// Leiden and sampled betweenness repeat. On an attached graph, our names may have a prefix.
+// Projects the events of $dataset in two ways. All entities go in first, by entityId and on one
+// thread, so that Leiden and sampled betweenness repeat. On an attached graph, our names may have
+// a prefix. `IN entities` is a lookup in a hash table, and several times as fast as a property's.
 
 MATCH (d:Dataset {name: $dataset})
 SET d.projectedRevision = d.revision;
@@ -9,22 +10,26 @@ MATCH (d:Dataset {name: $dataset})
 WITH d, coalesce(d.prefix, '') + 'dataset' AS member, coalesce(d.prefix, '') + 'entityId' AS id
 CALL (member) {
   WITH * WHERE member = 'dataset'
-  MATCH (source:Entity {dataset: $dataset}) RETURN source
+  MATCH (entity:Entity {dataset: $dataset}) RETURN entity
   UNION ALL
   WITH * WHERE member <> 'dataset'
-  MATCH (source:Entity) WHERE source[member] = $dataset RETURN source
+  MATCH (entity:Entity) WHERE entity[member] = $dataset RETURN entity
 }
-WITH * ORDER BY source[id]
-CALL (d, source, member, id) {
-  RETURN null AS target, 0 AS events
+WITH * ORDER BY entity[id]
+WITH d, collect(entity) AS entities
+WITH entities, d.eventTypes AS types, d.undirected AS undirected
+CALL (entities, types) {
+  UNWIND entities AS source
+  RETURN source, null AS target, 0 AS events
   UNION ALL
-  MATCH (source)-[event]->(target:Entity)
-  WHERE type(event) IN d.eventTypes
-  WITH target, count(*) AS events
-  WHERE target[member] = $dataset
-  RETURN target, events ORDER BY target[id]
+  UNWIND entities AS source
+  CALL (source, types) {
+    MATCH (source)-[event]->(target) WHERE type(event) IN types
+    RETURN target, count(*) AS events
+  }
+  WITH * WHERE target IN entities
+  RETURN source, target, events
 }
-WITH d.undirected AS undirected, source, target, events
 RETURN gds.graph.project(
   'graphwarden.events.' + $dataset, source, target,
   {relationshipProperties: {events: events}},
@@ -39,33 +44,35 @@ MATCH (d:Dataset {name: $dataset})
 WITH d, coalesce(d.prefix, '') + 'dataset' AS member, coalesce(d.prefix, '') + 'entityId' AS id
 CALL (member) {
   WITH * WHERE member = 'dataset'
-  MATCH (source:Entity {dataset: $dataset}) RETURN source
+  MATCH (entity:Entity {dataset: $dataset}) RETURN entity
   UNION ALL
   WITH * WHERE member <> 'dataset'
-  MATCH (source:Entity) WHERE source[member] = $dataset RETURN source
+  MATCH (entity:Entity) WHERE entity[member] = $dataset RETURN entity
 }
-WITH *, source[id] AS key,
-     [kind IN coalesce(d.transactionKinds, []) WHERE NOT kind IN d.scoredKinds] AS folded
-ORDER BY key
-CALL (d, source, key, member, id, folded) {
-  RETURN null AS target
+WITH * ORDER BY entity[id]
+WITH d, collect(entity) AS entities
+WITH entities, d.eventTypes AS types,
+     [kind IN coalesce(d.transactionKinds, []) WHERE NOT kind IN d.scoredKinds] AS kinds
+WITH *, [entity IN entities WHERE any(kind IN kinds WHERE kind IN labels(entity))] AS transactions
+CALL (entities, types, transactions) {
+  UNWIND entities AS source
+  RETURN source, null AS target
   UNION ALL
-  CALL (d, source, folded) {
-    MATCH (source)-[event]-(target:Entity)
-    WHERE type(event) IN d.eventTypes
-      AND none(kind IN folded WHERE kind IN labels(source) + labels(target))
+  UNWIND entities AS source
+  WITH * WHERE NOT source IN transactions
+  CALL (source, types, transactions) {
+    MATCH (source)-[event]-(target)
+    WHERE id(target) > id(source) AND type(event) IN types AND NOT target IN transactions
     RETURN target
-    UNION ALL
+    UNION
     // Where transactions are nodes, their two parties are each other's partners.
-    UNWIND folded AS kind
-    MATCH (source)-[event]-(transaction)-[onward]-(target:Entity)
-    WHERE kind IN labels(transaction) AND type(event) IN d.eventTypes
-      AND type(onward) IN d.eventTypes
+    WITH * WHERE transactions <> []
+    MATCH (source)-[event]-(transaction) WHERE transaction IN transactions AND type(event) IN types
+    MATCH (transaction)-[onward]-(target) WHERE id(target) > id(source) AND type(onward) IN types
     RETURN target
   }
-  WITH DISTINCT target
-  WHERE target[id] > key AND target[member] = $dataset
-  RETURN target ORDER BY target[id]
+  WITH * WHERE target IN entities
+  RETURN source, target
 }
 RETURN gds.graph.project(
   'graphwarden.partners.' + $dataset, source, target,

@@ -28,7 +28,7 @@ _MOST_INVOLVED = 50
 class _Sequence:
     """The windows in order. Each step touches only the entities that are active in it."""
 
-    def __init__(self, windows: Windows, x: Array, device: torch.device) -> None:
+    def __init__(self, windows: Windows, x: Array, device: str) -> None:
         self.links = adjacency(windows.ends.ravel(), windows.ends[:, ::-1].ravel(), len(x))
         self.x, self._entity = (torch.as_tensor(a, device=device) for a in (x, windows.entity))
         bounds = np.r_[0, np.flatnonzero(np.diff(windows.index)) + 1, len(windows.index)]
@@ -55,11 +55,12 @@ class _Sequence:
             yield (of_inputs.mean(1) + of_states).cpu().numpy(), of_inputs.argmax(1).cpu().numpy()
 
 
-def fit(graph: Graph, windows: Windows, device: torch.device) -> tuple[NetworkDetector, Curve]:
+def fit(graph: Graph, windows: Windows, device: str, seed: int) -> tuple[NetworkDetector, Curve]:
     """Train the network to reconstruct each window's activity, a window a step."""
     columns = activity_columns(graph)
     x = activity(graph, windows, columns)
     centre, scale = x.mean(0), 1 / (x.std(0) + 0.1)
+    torch.manual_seed(seed)
     sequence = _Sequence(windows, (x - centre) * scale, device)
     network, upcoming = GConvGRU(x.shape[1]).to(device), cycle(sequence.spans)
 
@@ -82,9 +83,7 @@ def fit(graph: Graph, windows: Windows, device: torch.device) -> tuple[NetworkDe
     ), curve
 
 
-def detect(
-    model: NetworkDetector, graph: Graph, windows: Windows, device: torch.device
-) -> Detection:
+def detect(model: NetworkDetector, graph: Graph, windows: Windows, device: str) -> Detection:
     """Score each window by its reconstruction error, as a multiple of the usual one."""
     x = activity(graph, windows, model.columns)
     names = [*COUNTS, *model.columns.event_columns, *model.columns.entity_columns]

@@ -4,7 +4,6 @@ from collections.abc import Iterator
 from dataclasses import dataclass, replace
 
 import numpy as np
-import torch
 
 from cypher.errors import UnsupportedTaskError
 from cypher.leases import Leases
@@ -44,9 +43,7 @@ class Detected:
     detection: Detection
 
     @staticmethod
-    def of(
-        model: AnomalyModel, graph: Graph, options: AnomalyOptions, device: torch.device
-    ) -> Detected:
+    def of(model: AnomalyModel, graph: Graph, options: AnomalyOptions, device: str) -> Detected:
         graph = as_detectors_read(graph)
         scope = Scope.of(graph, options.internal or [], options.allow or [])
         leases = Leases(graph.context.lease_rows())
@@ -93,7 +90,7 @@ def _detections(
     windows: Windows,
     scope: Scope,
     leases: Leases[int],
-    device: torch.device,
+    device: str,
 ) -> Iterator[Detection]:
     if model.detector != "network":
         if not has_evidence(graph):

@@ -2,8 +2,6 @@
 
 from dataclasses import dataclass
 
-import torch
-
 from cypher.durations import parse_duration
 from cypher.errors import InputError, UnsupportedTaskError
 from gnn.anomalies import tuning
@@ -29,7 +27,7 @@ class AnomalyTask:
     """Nothing is held out: the figures are those of the scores that will be published."""
 
     options: AnomalyOptions
-    device: torch.device
+    device: str
     model_type = AnomalyModel
     # Detection is nearly the whole cost, so `score` takes over what `evaluate` found.
     _detected: tuple[AnomalyModel, Graph, Anomalies] | None = None
@@ -68,6 +66,7 @@ class AnomalyTask:
             return model, {}
         from gnn.anomalies import network  # and with it torch
 
-        torch.manual_seed(self.options.seed)
-        fitted, curve = network.fit(graph, Windows.of(graph, window), self.device)
+        fitted, curve = network.fit(
+            graph, Windows.of(graph, window), self.device, self.options.seed
+        )
         return model.replace(network=fitted), {"GConvGRU": curve}

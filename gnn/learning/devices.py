@@ -1,6 +1,5 @@
 """The processor that a network runs on: choosing it, and what it can hold."""
 
-import os
 from collections.abc import Iterator
 from contextlib import contextmanager
 from functools import cache
@@ -8,22 +7,14 @@ from functools import cache
 import psutil
 import torch
 
-from cypher.errors import InputError
+from gnn.learning.device_choice import device_name
+from gnn.support import openmp  # noqa: F401
 
 CPU = torch.device("cpu")
 
 
 def choose_device(name: str | None) -> torch.device:
-    """Return the named device or, by default, the GPU where there is one."""
-    gpus = [f"cuda:{index}" for index in range(torch.cuda.device_count())]
-    if name in (None, "auto"):
-        name = "cuda" if torch.cuda.is_available() else "cpu"
-    available = ["cpu", *(["cuda", *gpus] if gpus else [])]
-    if name not in available:
-        raise InputError(f"--device {name}: this machine has {', '.join(available)}.")
-    if name == "cuda" and "LOCAL_RANK" in os.environ:  # torchrun's processes take a GPU each
-        name = gpus[int(os.environ["LOCAL_RANK"]) % len(gpus)]
-    return torch.device(name)
+    return torch.device(device_name(name))
 
 
 def free_bytes(device: torch.device) -> int:

@@ -11,6 +11,7 @@ from torch.optim.adamw import adamw
 from cypher.progress import tracked
 from gnn.evaluation.reports import Curve
 from gnn.learning import distributed
+from gnn.support import openmp  # noqa: F401
 
 _USUAL_SETTINGS: dict[str, Any] = {
     "beta1": 0.9,
@@ -99,7 +100,7 @@ def stepper(
 
 
 class _AdamW:
-    """The state for torch's `adamw` function. Its class would import torch's compiler, for seconds."""
+    """The state for torch's `adamw` function. Its class takes seconds to import a compiler."""
 
     def __init__(self, weights: Sequence[Tensor], schedule: Schedule) -> None:
         self._weights, self._schedule = [weight.detach() for weight in weights], schedule

@@ -8,8 +8,9 @@ from pydantic import RootModel
 
 from gnn.learning import lightgbm_call, lightgbm_process
 from gnn.learning.forest import Forest
+from gnn.support import openmp  # noqa: F401  (LightGBM needs torch's runtime)
 from gnn.support.arrays import Array
-from gnn.support.threads import THREADS  # it loads torch, whose OpenMP runtime LightGBM needs
+from gnn.support.threads import THREADS
 
 
 class Examples(NamedTuple):

@@ -23,13 +23,10 @@ from gnn.store.decoding import (
 )
 from gnn.store.pull_context import ContextReader
 from gnn.store.pull_events import EventReader
-from gnn.store.pulled import USUAL, Import, Pulled, Wanted
+from gnn.store.pulled import CENTRALITIES, USUAL, Import, Pulled, Wanted, as_centralities
 from gnn.store.selection import Selection
 from gnn.support.arrays import Array
 from gnn.support.records import Record
-
-# Not `community` or `component`: even their sizes are as good as ids.
-_GDS_NUMBERS = ("pageRank", "betweenness", "coreNumber", "triangles")
 
 
 def pull(client: Client, dataset: Dataset, wanted: Wanted = USUAL) -> Pulled:
@@ -96,7 +93,7 @@ def _entities(
     label_time_kind = dataset.time_kind if dataset.label_time_property else None
     if label_time_kind:
         selection.time("label time", dataset.label_time_property, label_time_kind)
-    for name in _GDS_NUMBERS if with_gds else ():
+    for name in CENTRALITIES if with_gds else ():
         selection.number(name, selection.ours(name))
     if dataset.has_context:
         kinds = "|".join(CONTEXT_KINDS)
@@ -106,11 +103,7 @@ def _entities(
     table, identifier_nodes = _without_identifiers(table.sort_by("key"), dataset)
     is_context = pc.field("is context") > 0 if dataset.has_context else pc.scalar(False)
     others, table = table.filter(is_context), table.filter(~is_context)
-    centralities = {  # an entity that came after the features counts as the least central
-        name: np.nan_to_num(values, nan=np.nanmin(values))
-        for name in _GDS_NUMBERS
-        if with_gds and not np.isnan(values := table[name].to_numpy()).all()
-    }
+    stored = {name: table[name].to_numpy() for name in CENTRALITIES if with_gds}
     label, label_name = labels_of(table, dataset)
     label_time = times_of(table, "label time", label_time_kind)
     if dataset.attached and label_time is not None and np.isnan(label_time).all():
@@ -126,7 +119,7 @@ def _entities(
         label_time=label_time,
         time=times_of(table, "time", dataset.entity_time_kind),
         columns=columns_of(table, columns),
-        centralities=centralities,
+        centralities=as_centralities(stored),
         transaction_kinds=tuple(dataset.transaction_kinds),
         scored_kinds=tuple(dataset.scored_kinds),
         labelled_kinds=tuple(dataset.labelled_kinds),

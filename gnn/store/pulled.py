@@ -1,7 +1,7 @@
 """What is asked of the database, and what has been read from it."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from datetime import datetime
 
 import numpy as np
@@ -11,6 +11,8 @@ from gnn.support.arrays import Array
 from gnn.support.records import Record
 
 ROWS_PER_IMPORT = 2**32  # `Events.arrival` is the import's place times this, plus the row
+# Not `community` or `component`: even their sizes are as good as ids.
+CENTRALITIES = ("pageRank", "betweenness", "coreNumber", "triangles")
 
 
 @dataclass(frozen=True)
@@ -57,6 +59,18 @@ class Pulled:
     def entity_columns(self, rows: Array | slice) -> dict[str, Array]:
         """Return the parameters by which a query finds these entities, and checks their keys."""
         return {"ids": self.node_ids[rows], "keys": self.graph.entities.keys[rows]}
+
+    def with_centralities(self, features: Mapping[str, Array]) -> Pulled:
+        return replace(self, graph=self.graph.with_entities(centralities=as_centralities(features)))
+
+
+def as_centralities(features: Mapping[str, Array]) -> dict[str, Array]:
+    """Return those that models read. An entity that came after them counts as the least central."""
+    return {
+        name: np.nan_to_num(values, nan=np.nanmin(values))
+        for name in CENTRALITIES
+        if name in features and not np.isnan(values := features[name].astype(float)).all()
+    }
 
 
 class StoredIncident(Record):

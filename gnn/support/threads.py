@@ -1,35 +1,17 @@
-"""How many threads the work is shared among. Importing this makes torch's own threads safe."""
+"""How many threads the work is shared among. Like torch's own choice, without importing it."""
 
-import logging
-import sys
-from collections.abc import Iterable
-from pathlib import Path
+import os
 
-import torch
-
-log = logging.getLogger("graphwarden")
-
-THREADS = torch.get_num_threads()
+import psutil
 
 
-def avoid_openmp_clash(libraries: Iterable[str]) -> None:
-    """Keep torch to one thread if a notebook has loaded another OpenMP runtime, such as LightGBM's.
-
-    On macOS, torch's idle threads would call into that one, and crash. scikit-learn's copy is
-    harmless: it exports none of the functions that put threads to sleep or wake them.
-    """
-    paths = [Path(library) for library in libraries]
-    runtimes = [path for path in paths if path.stem == "libomp" and "sklearn" not in path.parts]
-    if len(runtimes) > 1 and torch.get_num_threads() > 1:
-        torch.set_num_threads(1)
-        log.warning(
-            "torch runs on one thread, as two OpenMP runtimes are loaded: %s. For all cores, use a "
-            "process that has not imported LightGBM or XGBoost.",
-            " and ".join(map(str, runtimes)),
-        )
+def _usual_threads() -> int:
+    """Return what OMP_NUM_THREADS asks for, or else the physical cores that we may use."""
+    asked = os.environ.get("OMP_NUM_THREADS", "")
+    if asked.isdecimal() and int(asked):
+        return int(asked)
+    usable = os.process_cpu_count() or 1
+    return min(psutil.cpu_count(logical=False) or usable, usable)
 
 
-if sys.platform == "darwin":
-    from ctypes.util import dllist
-
-    avoid_openmp_clash(dllist())
+THREADS = _usual_threads()

@@ -71,7 +71,7 @@ def _events(client: Client, dataset: Dataset) -> Iterator[Finding]:
     for row in _whole_report(client, dataset, "top_events"):
         identity = [first_ids.get(row["eventId"], row["eventId"])]
         if dataset.attached:  # where keys may repeat, and Neo4j reuses element ids
-            identity = [without_checks(*identity), row["source"], row["target"], row["time"]]
+            identity = [without_checks(row["eventId"]), row["source"], row["target"], row["time"]]
         mark = _mark(dataset, "event", *identity)
         yield Finding("event", row, mark, (mark,))
 

@@ -6,8 +6,10 @@ import pytest
 
 from cypher import dataset as datasets
 from cypher.dataset import FEATURES
+from cypher.errors import UnsupportedTaskError
 from cypher.text import query
 from gds_pipelines import steps
+from gnn.nodes.task import NodeTask
 from gnn.store.pulled import Wanted
 from gnn.store.store import Store
 from tests import graphs
@@ -90,9 +92,41 @@ def test_graphs_without_partners_have_features(load, cli, client, name, events, 
     assert (entity["degree"], entity["coreNumber"], entity["betweenness"]) == (degree, 0, 0)
 
 
+def test_an_event_into_another_dataset_counts_for_nothing(load, gw, client, name):
+    load("source,target\na,b\nb,c\n")
+    client.write(
+        """MATCH (d:Dataset {name: $name}), (a:Entity {dataset: $name, entityId: 'a'})
+        CREATE (a)-[:$(d.eventTypes[0])]->(:Entity {dataset: $name + ' other', entityId: 'x'})""",
+        name=name,
+    )
+    graphs.run_gds_scripts(client, name)
+    by_the_scripts = graphs.entities(client, name)
+    assert column(by_the_scripts, "degree") == {"a": 1, "b": 2, "c": 1}
+    assert column(by_the_scripts, "betweenness") == {"a": 0, "b": 1, "c": 0}
+    gw.features(name)
+    assert graphs.entities(client, name) == by_the_scripts
+
+
+def test_training_reads_the_centralities_that_it_stores(load, gw, client, name, monkeypatch):
+    load(table(messy_pairs(seed=0)))
+    seen = []
+
+    def evaluate(_, graph):
+        seen.append(graph.entities.centralities)
+        raise UnsupportedTaskError("Enough.")
+
+    monkeypatch.setattr(NodeTask, "evaluate", evaluate)
+    for _ in "12":  # the first gets them from GDS, and the second from the entities
+        with pytest.raises(UnsupportedTaskError):
+            gw.train("nodes", name)
+    assert list(seen[0]) == list(seen[1]) == ["pageRank", "betweenness", "coreNumber", "triangles"]
+    assert all((seen[0][own] == seen[1][own]).all() for own in seen[0])
+    assert datasets.require(client, name).has_fresh_features
+
+
 def test_projections_are_dropped_after_a_failure(load, cli, client, name, monkeypatch):
     load(table(messy_pairs(seed=0)))
-    monkeypatch.setattr(steps, "ALGORITHMS", ["RETURN 1 / 0"])
+    monkeypatch.setitem(steps.ALGORITHMS, "triangles", "RETURN 1 / 0")
     assert "by zero" in cli("features", "--dataset", name).err
     assert projections(client, name) == []
 

@@ -5,6 +5,7 @@ from dataclasses import replace
 import numpy as np
 import pytest
 from numpy.testing import assert_allclose
+from scipy.stats import spearmanr
 
 from cypher.dataset import Arrival, Column, Dataset
 from gnn.graph import Columns, Events, Spare
@@ -13,7 +14,9 @@ from gnn.learning.trees import Examples
 from gnn.live import Live, LiveModels
 from gnn.nodes.cold_start import ColdStart
 from gnn.nodes.explain.ego import Ego
+from gnn.nodes.explain.proposals import importance
 from gnn.nodes.model import NodeModel
+from gnn.nodes.parts import GRAPHSAGE
 from tests.graphs import community_graph, labelled_events
 from tests.tasks import events, nodes
 
@@ -237,3 +240,17 @@ def test_the_answer_names_the_regression_for_the_young(trained):
         new, old = following.add([Arrival("new", "e0001", time, "T", None, (1,))]).entities
         assert (new["model"], old["model"]) == (expected, "GraphSAGE and trees")
         assert (new["threatScore"] == 0.5) == (time == 3000)
+
+
+def test_a_hubs_partners_are_proposed_by_how_far_they_raise_the_networks_score(trained):
+    graph, models = trained
+    found = live(graph, models)
+    scorer, hub = found.scorers[0], int(np.diff(graph.partners.indptr).argmax())
+    ego = Ego(found.growing, scorer, hub)
+    weight = importance(scorer, ego)
+    assert weight.shape == ego.partners.shape and np.ptp(weight) > 0
+    # The network alone, so that its score is the one that moves.
+    blend = scorer.model.blend.replace(shares={GRAPHSAGE: 1})
+    scorer.model = scorer.model.replace(blend=blend)
+    without = ego.scores_without(ego.partner == ego.partners[:, None])
+    assert spearmanr(weight, -without).statistic > 0.3

@@ -256,7 +256,8 @@ def test_an_attached_graph_is_not_written_to(gw, write, client, name):
 
 def test_an_attached_events_id_does_not_pass_to_one_in_its_place(gw, write, name):
     write(
-        "CREATE (:KeylessParty {id: 'a'})-[:KEYLESS {step: 4, amount: 9}]->(:KeylessParty {id: 'b'})"
+        """CREATE (:KeylessParty {id: 'a'})-[:KEYLESS {step: 4, amount: 9}]
+            ->(:KeylessParty {id: 'b'})"""
     )
     event = "MATCH (source:KeylessParty)-[e:KEYLESS]->()"
     try:

@@ -36,7 +36,7 @@ def test_a_command_in_its_own_process_prints_one_document(env_file, file, name, 
 def test_a_command_that_imports_pyg_ends_without_a_word():
     code = (
         "from graphwarden.cli import commands, main\n"
-        "commands.runs = lambda _: (__import__('gnn.nodes.explain.proposals'), [])\n"
+        "commands.runs = lambda _: (__import__('gnn.pyg'), [])\n"
         "raise SystemExit(main.console())"
     )
     done = subprocess.run([sys.executable, "-c", code, "runs"], capture_output=True, text=True)

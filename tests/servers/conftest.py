@@ -39,11 +39,11 @@ def features_of(client, name):
 
 
 @pytest.fixture
-def by_the_scripts(cli, name, features_of):
+def by_the_scripts(client, name, features_of):
     """Return the features that the scripts give on the real server."""
 
     def compute():
-        assert cli("features", "--dataset", name).code == 0
+        graphs.run_gds_scripts(client, name)
         return features_of()
 
     return compute

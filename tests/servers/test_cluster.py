@@ -38,7 +38,7 @@ def test_arrow_reads_the_features_where_it_is_offered(
     load(EVENTS, "--undirected")
     with ArrowServer(client) as cluster.secondary.arrow:
         assert on(cluster)("features", "--dataset", name).code == 0
-    assert cluster.secondary.arrow.tables_read == 2
+    assert cluster.secondary.arrow.tables_read == 3
     assert cluster.secondary.arrow.logins.seen == {f"neo4j:{client.address.password}"}
     assert (by_arrow := features_of()) == by_the_scripts()
 

@@ -12,6 +12,7 @@ from gnn.explanations.evidence import (
 from gnn.graph import BENIGN, THREAT
 from gnn.graph.growing import GrowingGraph
 from gnn.nodes.explain.ego import Ego
+from gnn.nodes.explain.proposals import importance
 from gnn.nodes.online.entities import EntityAnswer, LiveEntities, describe
 from gnn.support.arrays import Array
 from gnn.support.records import Record
@@ -91,8 +92,6 @@ def _strongest_partners(scorer: LiveEntities, ego: Ego, score: float) -> list[Re
     if not len(candidates := np.arange(len(ego.partners))):
         return []
     if len(candidates) > _WEIGHED:
-        from gnn.nodes.explain.proposals import importance  # PyG takes seconds to import
-
         weight = importance(scorer, ego)
         weight[np.argsort(-ego.suspicion(ego.partners), kind="stable")[:_SUSPECTS]] = np.inf
         candidates = np.argsort(-weight, kind="stable")[:_WEIGHED]

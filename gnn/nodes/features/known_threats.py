@@ -3,10 +3,13 @@
 from collections.abc import Iterator
 
 import numpy as np
+import torch
 from scipy import sparse
 
 from gnn.evaluation.splits import folds
 from gnn.graph import THREAT, UNKNOWN, Graph, row_normalised
+from gnn.layers.aggregation import Gather
+from gnn.learning.devices import CPU
 from gnn.support.arrays import Array
 
 FOLDS = 10
@@ -42,10 +45,15 @@ def threat_rate(threats: Array, labelled: Array) -> Array:
 
 
 def _along_each_path(graph: Graph, ties: list[sparse.csr_array], marks: Array) -> Iterator[Array]:
-    for last_hop in graph.neighbours.values():
-        yield (one_hop := last_hop @ marks)
-        yield from (first_hop @ one_hop for first_hop in graph.neighbours.values())
-    yield from (matrix @ marks for matrix in ties)
-    spreading = row_normalised(graph.partners).T  # each entity splits its marks among its partners
+    def reached(by: Gather, start: Array) -> Array:  # twice as fast as SciPy's product
+        return by.times(torch.from_numpy(start)).numpy()
+
+    hops = [Gather(matrix, CPU) for matrix in graph.neighbours.values()]
+    for last_hop in hops:
+        yield (one_hop := reached(last_hop, marks))
+        yield from (reached(first_hop, one_hop) for first_hop in hops)
+    yield from (reached(Gather(matrix, CPU), marks) for matrix in ties)
+    # Each entity splits its marks among its partners.
+    spreading = Gather(row_normalised(graph.partners), CPU).transposed
     for _ in range(SPREADING_STEPS):
-        yield (marks := spreading @ marks)
+        yield (marks := reached(spreading, marks))

@@ -6,7 +6,7 @@ import sys
 import pytest
 import torch
 
-from gnn.support.threads import avoid_openmp_clash
+from gnn.support.openmp import avoid_openmp_clash
 
 TORCH, SKLEARN = "/venv/torch/lib/libomp.dylib", "/venv/sklearn/.dylibs/libomp.dylib"
 HOMEBREW = "/opt/homebrew/Cellar/libomp/21.1.0/lib/libomp.dylib"
@@ -35,11 +35,11 @@ def test_torch_keeps_its_threads_unless_runtimes_clash(two_threads, loaded, thre
 
 _IMPORT_EACH_AFRESH = """
 import importlib, sys
-for entry in ("live", "pyg", "nodes.task", "events.task", "links.task", "anomalies.task"):
+for entry in ("live", "pyg", "nodes.task", "events.task", "links.task", "anomalies.network"):
     for name in [name for name in sys.modules if name.startswith("gnn")]:
         del sys.modules[name]
     importlib.import_module(f"gnn.{entry}")
-    if "gnn.support.threads" not in sys.modules:
+    if "gnn.support.openmp" not in sys.modules:
         print(entry)
 """
 
