@@ -98,7 +98,7 @@ class Anomalies(Predictions):
         work = np.ones(len(self.score), np.int64)
         chained = len({incident for step in led_to for incident in step})
         summary = self._summary(triage, rows, len(allowed), chained)
-        return Publication(summary, work, writes, {"overBudget": over_budget})
+        return Publication(summary, work, writes, {"overBudget": over_budget}, is_parallel=True)
 
     def triage(
         self, stored: list[Incident], was_over_budget: Callable[[Incident], bool] = lambda _: False

@@ -75,7 +75,9 @@ class EntityScores(Predictions):
             return [Write("scores", columns | pulled.entity_columns(span))]
 
         work = np.full(len(written), 1 if self.embedding is None else _WORK_PER_EMBEDDING)
-        return Publication(self._summary(pulled.graph.entities.keys), work, writes)
+        return Publication(
+            self._summary(pulled.graph.entities.keys), work, writes, is_parallel=True
+        )
 
     def applied_to(self, graph: Graph) -> Graph:
         return graph.with_entities(score=np.where(self.excluded.isin([""]), self.score, np.nan))

@@ -10,7 +10,9 @@ def console() -> int:
     """Run as a process of its own, which need not collect garbage while it imports."""
     with interrupts.handled():
         gc.set_threshold(100_000)
-        return main()
+        status = main()
+        gc.freeze()  # nor as it ends, which takes over a second once torch is loaded
+        return status
 
 
 def main(argv: list[str] | None = None) -> int:
