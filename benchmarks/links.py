@@ -105,9 +105,8 @@ def next_events(bench: Workbench, name: str, seeds: list[int]) -> None:
     with patch("gnn.links.training.judge_next_events", whole):
         runs = [on_arrays.train("links", graph, seed=s)[1].to_json()["nextEvent"] for s in seeds]
     for model, figures in runs[0].items():
-        print(
-            name, model, {f: spread([run[model][f] for run in runs]) for f in figures}, flush=True
-        )
+        judged = [figure for figure in figures if figure != "intervals"]
+        print(name, model, {f: spread([run[model][f] for run in runs]) for f in judged}, flush=True)
     print(f"{name} EdgeBank by batch: {edge_bank(graph.events):.4f}")
 
 

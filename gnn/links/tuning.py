@@ -19,7 +19,7 @@ MASKINGS = 8  # take the place of the cuts where events have no times
 REFIT_TRAINING_PERIODS = 3  # the last ones, which are the most like the future
 
 # Pre-training: whom does a source contact next?
-NEXT_EVENT_SCHEDULE = Schedule(10, 40, learning_rate=0.02, weight_decay=0.05, decays=True)
+NEXT_EVENT_SCHEDULE = Schedule(10, 80, learning_rate=0.012, weight_decay=0.05, decays=True)
 NEXT_EVENT_EXAMPLES, NEXT_EVENT_BATCH = 16_000, 128
 WARM_UP = 0.15  # of the events, which have too little history to learn from
 NEGATIVES = 6  # of each sort: random targets, the source's recent partners, and anyone's
@@ -27,12 +27,12 @@ SAMPLING_CORRECTION = 0.75  # in full, it would let one random negative outweigh
 RANDOM_NEGATIVES_WEIGHT = 2  # of the loss that makes logits comparable between events
 
 # Ranking: which new links follow a frozen graph?
-RANKING_SCHEDULE = Schedule(6, 30, learning_rate=0.02, weight_decay=0.3, decays=True)
-REFIT_SCHEDULE = replace(RANKING_SCHEDULE, checks=4, learning_rate=0.015)
-SOURCES_PER_PERIOD, ENTITIES_PER_PERIOD = 400, 10_000
+RANKING_SCHEDULE = Schedule(6, 50, learning_rate=0.015, weight_decay=0.3, decays=True)
+REFIT_SCHEDULE = replace(RANKING_SCHEDULE, checks=4, learning_rate=0.008)
+SOURCES_PER_PERIOD, ENTITIES_PER_PERIOD = 600, 10_000
 SOURCES_IN_ALL = 6_000  # so that fewer periods each give more
-SOURCES_PER_STEP, ENTITIES_PER_STEP = 72, 512
-SAMPLED_CANDIDATES = 32  # of a source's, to learn from. Each is weighted to stand for the others
+SOURCES_PER_STEP, ENTITIES_PER_STEP = 48, 1_024
+SAMPLED_CANDIDATES = 96  # of a source's, to learn from. Each is weighted to stand for the others
 MOST_GAINED = 30  # new links of one source, so that one scan does not set the rate
 
 # The search for the best links ends once so many more sources have raised their worth by so little.
