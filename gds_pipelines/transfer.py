@@ -1,6 +1,6 @@
 """Bringing features to the entities through the client.
 
-That is twice as fast as the script `4_write`, and a secondary or a session cannot write at all.
+That is faster than the script `4_write`, and a secondary or a session cannot write at all.
 """
 
 from collections.abc import Sequence

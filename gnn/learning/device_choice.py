@@ -4,7 +4,7 @@ import os
 
 from cypher.errors import InputError
 
-# Below this, a network's whole training on the CPU takes about as long as starting CUDA does.
+# Below this, the networks train in seconds on the CPU, which leaves a GPU little to gain.
 LEAST_EVENTS_FOR_GPU = 500_000
 
 
