@@ -116,13 +116,6 @@ class History:
         )
         return self._described(sources, targets, walks)
 
-    def retrieved(self, snapshot: Snapshot, sources: Array) -> Array:
-        """Like `candidates`, without the features, which cost more than the choice."""
-        targets, _ = self._walks.retrieve(
-            sources, snapshot.linked, snapshot.popularity, snapshot.popular, with_features=False
-        )
-        return np.where(self.can_link(sources[:, None], targets) > 0, targets, -1)
-
     def given(self, sources: Array, targets: Array) -> tuple[Array, Array]:
         """Like `candidates`, for targets of the caller's choice."""
         positions = np.full(len(sources), self._walks.position)

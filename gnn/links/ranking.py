@@ -26,7 +26,6 @@ class RankingExamples(NamedTuple):
     x: Tensor  # of the entities that the others index
     sources: Tensor
     targets: Tensor  # [sources, candidates], negative in unused places
-    log_weight: Tensor  # of how many candidates each stands for
     pair_x: Tensor
     shares: Tensor  # [sources, candidates + 1]: how the source's new links were spread
     entities: Tensor
@@ -41,18 +40,14 @@ class RankingExamples(NamedTuple):
         entities = random.permutation(np.flatnonzero(snapshot.is_source))
         # In a period that is cut short, they would gain too few.
         entities = entities[: 0 if period.role == Role.LATEST else tuning.ENTITIES_PER_PERIOD]
-        candidates = period.history.retrieved(snapshot, sources)
-        is_hit, totals = are_linked(new, sources, candidates), gained[sources, None]
-        places, weight = _sampled(is_hit, candidates >= 0, random)
-        targets, pair_x = period.history.given(sources, np.take_along_axis(candidates, places, 1))
-        hits = np.take_along_axis(is_hit, places, 1) * weight
-        shares = np.hstack([hits, totals - is_hit.sum(1, keepdims=True)]) / totals
+        targets, pair_x = period.history.candidates(snapshot, sources)
+        hits, totals = are_linked(new, sources, targets), gained[sources, None]
+        shares = np.hstack([hits, totals - hits.sum(1, keepdims=True)]) / totals
         kept = np.unique(np.concatenate([sources, entities, targets.ravel().clip(0)]))
         arrays = (
             snapshot.x[kept],
             kept.searchsorted(sources),
             np.where(targets < 0, _UNUSED, kept.searchsorted(targets)),
-            np.log(weight, dtype=np.float32),
             pair_x.astype(np.float16),
             shares.astype(np.float32),
             kept.searchsorted(entities),
@@ -73,25 +68,6 @@ class RankingExamples(NamedTuple):
         )
 
 
-def _sampled(is_hit: Array, is_used: Array, random: np.random.Generator) -> tuple[Array, Array]:
-    """Return the places of a sample of each source's candidates, and how many each stands for.
-
-    Hits are rare, so they are drawn first, for up to half of the sample.
-    """
-    draws = random.random(is_hit.shape)
-    is_favoured = is_hit & (
-        np.where(is_hit, draws, 1).argsort(1).argsort(1) < tuning.SAMPLED_CANDIDATES // 2
-    )
-    is_miss = is_used & ~is_hit
-    places = np.argsort(draws - 2 * is_favoured - is_miss, axis=1)[:, : tuning.SAMPLED_CANDIDATES]
-    weight = np.ones(places.shape)
-    for is_of_class in (is_hit, is_miss):
-        is_drawn = np.take_along_axis(is_of_class, places, 1)
-        everyone, drawn = (marks.sum(1, keepdims=True) for marks in (is_of_class, is_drawn))
-        weight = np.where(is_drawn, everyone / drawn.clip(min=1), weight)
-    return places, weight
-
-
 def are_linked(links: sparse.csr_array, sources: Array, targets: Array) -> Array:
     """Return whether each of [sources, k] targets is linked to its source."""
     hits, is_used = np.zeros(targets.shape, bool), targets >= 0
@@ -110,7 +86,7 @@ def fit_ranking(network: LinkRanker, examples: RankingExamples, schedule: Schedu
         targets = examples.targets[rows]
         embedded = network.target(embedding(targets.clamp(min=0), x))  # faster than indexing
         pair_x = examples.pair_x.index_select(0, rows).float()
-        logits = network(x[examples.sources[rows]], embedded, pair_x) + examples.log_weight[rows]
+        logits = network(x[examples.sources[rows]], embedded, pair_x)
         ranking = -(log_shares(logits, targets >= 0) * examples.shares[rows]).sum(1).mean()
         gain = network.log_gain(x[examples.entities[anyone]])
         return ranking + poisson_nll_loss(gain, examples.gained[anyone])

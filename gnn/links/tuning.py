@@ -32,7 +32,6 @@ REFIT_SCHEDULE = replace(RANKING_SCHEDULE, checks=4, learning_rate=0.008)
 SOURCES_PER_PERIOD, ENTITIES_PER_PERIOD = 600, 10_000
 SOURCES_IN_ALL = 6_000  # so that fewer periods each give more
 SOURCES_PER_STEP, ENTITIES_PER_STEP = 48, 1_024
-SAMPLED_CANDIDATES = 96  # of a source's, to learn from. Each is weighted to stand for the others
 MOST_GAINED = 30  # new links of one source, so that one scan does not set the rate
 
 # The search for the best links ends once so many more sources have raised their worth by so little.

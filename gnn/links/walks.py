@@ -95,13 +95,7 @@ class Walks:
         return x
 
     def retrieve(
-        self,
-        sources: Array,
-        barred: sparse.csr_array,
-        popularity: Array,
-        popular: Array,
-        *,
-        with_features: bool = True,
+        self, sources: Array, barred: sparse.csr_array, popularity: Array, popular: Array
     ) -> tuple[Array, Array]:
         """Return [sources, CANDIDATES] targets, with -1 in unused places, and their features.
 
@@ -113,7 +107,7 @@ class Walks:
             popularity,
             popular,
         )
-        x = np.zeros((len(sources), CANDIDATES * with_features, WALK_FEATURES), np.float32)
+        x = np.zeros((*targets.shape, WALK_FEATURES), np.float32)
         now = np.full(len(sources), self.position)
 
         def walk(rows: slice) -> None:
@@ -221,7 +215,7 @@ def _walk(
             frontier = count
         if len(choice[2]):
             count = _choose(source, count, position, slots, steps, choice, scratch, targets[row])
-        for place in range(x.shape[1]):
+        for place in range(targets.shape[1]):
             end, third[:] = targets[row, place], 0
             if end < 0:
                 continue
