@@ -6,14 +6,17 @@ from collections.abc import Callable, Iterable, Iterator, Mapping
 from contextlib import contextmanager
 from copy import copy
 from dataclasses import dataclass, field, replace
+from pathlib import Path
 from typing import Any
 
 import neo4j
 from neo4j.exceptions import AuthError, ConfigurationError, DriverError, Neo4jError
 
+from cypher.commits import Changes, Commit
 from cypher.errors import GraphwardenError, InputError
 from cypher.hosting import Hosting
 from cypher.interruption import is_interruption
+from cypher.text import query
 
 # Well below the minute after which common load balancers drop a silent connection.
 IDLE_SECONDS = 20.0
@@ -61,8 +64,11 @@ class Client:
     Threads share a client, so it never changes: tags and a lock's check go on a copy.
     """
 
-    def __init__(self, address: Address, limits: Limits | None = None) -> None:
-        self.address, self.limits = address, limits or Limits()
+    def __init__(
+        self, address: Address, limits: Limits | None = None, cache_folder: Path | None = None
+    ) -> None:
+        self.address, self.limits, self.cache_folder = address, limits or Limits(), cache_folder
+        self.changes: Changes | None = None
         self._before_write: Callable[[], None] = lambda: None
         self.tags: Mapping[str, str] = {"app": "graphwarden"}  # which SHOW TRANSACTIONS shows
         self.driver = _driver(address)
@@ -127,6 +133,26 @@ class Client:
         client._before_write = lambda: None
         return client
 
+    def counting(self, changes: Changes) -> Client:
+        """Return a client whose commits can be told from everyone else's. See `cache.py`."""
+        client = copy(self)
+        client.changes = changes
+        return client
+
+    def note_changed(self, event_ids: Iterable[int] | None) -> None:
+        """Name the events that a write creates or changes, by internal id. None stands for any."""
+        if self.changes and event_ids is None:
+            self.changes.are_all_listed = False
+        elif self.changes and event_ids is not None:
+            self.changes.event_ids.fromlist(list(event_ids))
+
+    def last_commit(self) -> Commit | None:
+        """Return the latest commit to the database, by anyone."""
+        # As a write, so that a cluster's leader answers.
+        with self.session(write=True) as session:
+            session.run(self.tagged("RETURN 1")).consume()
+            return Commit.of_bookmarks(session.last_bookmarks().raw_values)
+
     @contextmanager
     def session(self, *, write: bool) -> Iterator[neo4j.Session]:
         with self.driver.session(
@@ -152,6 +178,9 @@ class Client:
 
     def write_together(self, batch: list[Statement]) -> list[Row]:
         """Run the statements in one transaction, and return the rows of the last."""
+        if self.changes:
+            counted = {"commandId": self.changes.command_id, "dataset": self.changes.dataset}
+            batch = [(query("cache/count"), counted), *batch]
         with self.session(write=True) as session:
             return session.execute_write(self._work(batch, self._before_write))
 

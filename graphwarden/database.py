@@ -2,8 +2,11 @@
 
 import json
 import logging
+import os
+import shutil
 from collections.abc import Iterator
 from contextlib import contextmanager
+from pathlib import Path
 from typing import Any
 
 from neo4j.exceptions import ClientError, DriverError, Neo4jError
@@ -11,7 +14,7 @@ from neo4j.exceptions import ClientError, DriverError, Neo4jError
 from cypher import dataset as datasets
 from cypher import entity_names, reporting, schema
 from cypher.client import Address, Client, Limits, Row, describe
-from cypher.errors import GraphwardenError, InputError, LostLockError, SchemaError
+from cypher.errors import GraphwardenError, InputError, LostLockError, SchemaError, require_choice
 from cypher.hosting import Hosting
 from cypher.text import query
 from gds_pipelines import plugin
@@ -38,7 +41,7 @@ class Database:
             self.embedded = EmbeddedServer()
             self.embedded.start()
             address = self.embedded.address()
-        self.client = Client(address, limits)
+        self.client = Client(address, limits, _cache_folder())
         self._server_process = self.embedded and self.embedded.process()
         log.info("Using %s at %s", "the embedded Neo4j" if self.embedded else "Neo4j", address.uri)
         if gds_session and self.client.hosting is not Hosting.AURA:
@@ -55,7 +58,9 @@ class Database:
         """
         earlier, process = self.client, self.embedded and self.embedded.process()
         address = self.embedded.address() if self.embedded else earlier.address
-        self.client = Client(address, earlier.limits).with_tags(**earlier.tags)
+        self.client = Client(address, earlier.limits, earlier.cache_folder).with_tags(
+            **earlier.tags
+        )
         self._server_process = process
         earlier.close()
 
@@ -208,6 +213,16 @@ class Database:
             run | {key: json.loads(run[key]) for key in ("metrics", "versions")}
             for run in self.client.read(query("runs/list"), dataset=dataset)
         ]
+
+
+def _cache_folder() -> Path | None:
+    setting = os.environ.get("GRAPHWARDEN_EVENT_CACHE", "").lower() or "on"
+    require_choice("GRAPHWARDEN_EVENT_CACHE", setting, ("on", "off"))
+    folder = EmbeddedServer().event_cache
+    if setting == "off":
+        shutil.rmtree(folder, ignore_errors=True)
+        return None
+    return folder
 
 
 def stopped_status(server: EmbeddedServer) -> dict[str, Any]:

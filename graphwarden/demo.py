@@ -67,7 +67,8 @@ def _office(database: Database, options: TrainOptions) -> dict[str, Any]:
     with _replacing(database, NAME) as pipeline, temporary_folder() as folder:
         simulation = simulate(folder, options.seed)
         loaded = pipeline.load([simulation.log], [simulation.hosts], LoadOptions(), simulated=True)
-        tasks = pipeline.train_all(options)
+        with pipeline.keeping_cache(may_copy=True):
+            tasks = pipeline.train_all(options)
         undecided = database.client.read(query("demo/undecided"), dataset=NAME)
         blamed = database.client.read(query("demo/incidents"), dataset=NAME)
     for file in loaded["files"]:

@@ -13,6 +13,7 @@ from typing import TYPE_CHECKING, Any
 
 from neo4j.exceptions import Neo4jError
 
+from cypher import cache
 from cypher import dataset as datasets
 from cypher.client import Client
 from cypher.errors import InputError, UnsupportedTaskError
@@ -55,6 +56,23 @@ class Pipeline:
         self._gds = gds
         self.client = locked
         self.name = name
+        self._cache: cache.Cache | None = None
+
+    @contextmanager
+    def keeping_cache(self, *, may_copy: bool = False) -> Iterator[None]:
+        """For steps that name every event that they change. Any other empties the cache."""
+        locked, dataset = self.client, datasets.find(self.client, self.name)
+        if dataset and dataset.attached:
+            yield
+            return
+        try:
+            with cache.following(locked, self.name, may_copy=may_copy) as (
+                self.client,
+                self._cache,
+            ):
+                yield
+        finally:
+            self.client, self._cache = locked, None
 
     def load(
         self, files: list[Path], nodes: list[Path], options: LoadOptions, *, simulated: bool = False
@@ -145,6 +163,7 @@ class Pipeline:
     def drop(self, before: str | None = None, import_id: str | None = None) -> dict[str, Any]:
         """Delete the dataset, or only its events before a time, or only one import."""
         dataset = datasets.require(self.client, self.name)
+        cache.clear(self.client)
         if before is None and import_id is None:
             return {"dataset": self.name, **removal.drop(self.client, self.name)}
         if dataset.attached:
@@ -166,7 +185,7 @@ class Pipeline:
     def _store(self, name: str) -> Store:
         from gnn.store.store import Store
 
-        return Store(self.client, datasets.require(self.client, name))
+        return Store(self.client, datasets.require(self.client, name), self._cache)
 
     def _in_use(self, name: str) -> list[str]:
         if not (runs := self._store(name).runs_in_use()):
@@ -250,8 +269,10 @@ class Pipeline:
 
     def _follow_labels(self, dataset: datasets.Dataset) -> None:
         """Take in the events' labels that were set in Cypher."""
-        if not dataset.attached:
-            event_labels.date_new_threats(self.client, dataset)
+        if dataset.attached:
+            return
+        event_labels.date_new_threats(self.client, dataset)
+        if not (self._cache and self.name in self._cache.copies):  # else nobody has set any
             event_labels.relabel_entities(self.client, dataset)
 
     @contextmanager

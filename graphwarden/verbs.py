@@ -11,6 +11,7 @@ from collections.abc import Callable
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
+from cypher import cache
 from cypher import dataset as datasets
 from cypher.client import Row
 from cypher.errors import InputError, require_choice
@@ -56,7 +57,7 @@ def load(
         from loader.load import load
 
         return load(database.client, dataset, files, nodes, options, dry_run=True)
-    with writing(database, dataset) as pipeline:
+    with writing(database, dataset) as pipeline, pipeline.keeping_cache():
         return pipeline.load(files, nodes, options)
 
 
@@ -71,10 +72,14 @@ def run(
     _check_training(training)
     training = with_files_read(training)
     with writing(database, dataset) as pipeline:
+        with pipeline.keeping_cache():
+            loaded = pipeline.load(files, nodes, loading)
+        with pipeline.keeping_cache(may_copy=True):
+            tasks = pipeline.train_all(training)
         return {
             "dataset": dataset,
-            "load": pipeline.load(files, nodes, loading),
-            "tasks": pipeline.train_all(training),
+            "load": loaded,
+            "tasks": tasks,
             "server": database.landing(dataset),
         }
 
@@ -90,7 +95,7 @@ def intel(
     with temporary_folder() as folder:
         found = [source for path in files for source in sources.expand(path, folder)]
         read = feeds.read_all(found, encoding)
-    with writing(database, dataset) as pipeline:
+    with writing(database, dataset) as pipeline, pipeline.keeping_cache():
         return pipeline.intel(read, forget)
 
 
@@ -114,7 +119,7 @@ def attach(
 def features(
     database: Database, dataset: str, algorithms: list[str] | None, concurrency: int | None
 ) -> Result:
-    with writing(database, dataset) as pipeline:
+    with writing(database, dataset) as pipeline, pipeline.keeping_cache():
         return pipeline.features(algorithms, concurrency)
 
 
@@ -122,7 +127,7 @@ def train(database: Database, dataset: str, task: str, options: TrainOptions) ->
     if task not in TASKS:
         raise InputError(f"There is no task {task!r}. Choose from {', '.join(TASKS)}.")
     _check_training(options)
-    with writing(database, dataset) as pipeline:
+    with writing(database, dataset) as pipeline, pipeline.keeping_cache(may_copy=True):
         return pipeline.train([task], with_files_read(options))[0]
 
 
@@ -136,7 +141,7 @@ def predict(
 ) -> Result:
     """Score the graph with the models in use here or on `origin`, or with one run's."""
     _check_device(device)
-    with writing(database, dataset) as pipeline:
+    with writing(database, dataset) as pipeline, pipeline.keeping_cache(may_copy=True):
         return {"dataset": dataset, "tasks": pipeline.predict(origin, run_id, device, budget)}
 
 
@@ -208,7 +213,7 @@ def label(
 
 
 def record(database: Database, dataset: str, verdicts: list[Verdict], by: str | None) -> Result:
-    with writing(database, dataset) as pipeline:
+    with writing(database, dataset) as pipeline, pipeline.keeping_cache():
         return pipeline.label(verdicts, by)
 
 
@@ -246,7 +251,8 @@ def incident(
     current = datasets.require(client, dataset or owners[0])
     decision["until"] = None if until is None else moment(current, "--until", until)
     decision["dated"] = current.is_dated
-    return client.write(query("incidents/decide"), **scope, **decision)[0]
+    with cache.following(client, current.name) as (counted, _):
+        return counted.write(query("incidents/decide"), **scope, **decision)[0]
 
 
 def alerts(

@@ -41,6 +41,7 @@ def date_new_threats(client: Client, dataset: Dataset) -> None:
     needs_times = dataset.has_event_label_times and not (dataset.label_delay or dataset.attached)
     if needs_times and (ids := _scan(client, dataset, "undated")):
         present = arrival_time(client, dataset)
+        client.note_changed(map(int, ids))
         for page in pages(ids, client.batch_size()):
             client.write(query("label/date"), ids=page, present=present, dataset=dataset.name)
 

@@ -28,6 +28,7 @@ def drop(client: Client, name: str) -> dict[str, int]:
     client.run_once(query("remove/alerts"), {"dataset": name}, write=True)
     if not dataset.attached:
         client.run_once(query("intel/forget"), {"dataset": name, "file": None}, write=True)
+    client.write(query("cache/finish"), dataset=name, commandId=None)
     client.write(query("remove/records"), dataset=name)
     return removed
 

@@ -74,6 +74,7 @@ def _write_on_relationships(
     writer = guest.writer(client, attached=dataset.attached)
     scope = verdict_steps.parameters(dataset) | {"present": present}
     texts = verdict_steps.on_relationships(dataset)
+    client.note_changed(row["id"] for row in rows)
     for page in pages(rows, writer.batch_size(client.batch_size())):
         parameters = scope | words_for_reports() | {"verdicts": page}
         writer.write_together([(text, parameters) for text in texts])
@@ -118,7 +119,7 @@ def _events(client: Client, dataset: Dataset, verdicts: list[Verdict]) -> Iterat
         yield (
             {"key": event["entityId"]}
             if is_node
-            else {"key": event["key"], "elementId": event["elementId"]}
+            else {name: event[name] for name in ("key", "elementId", "id")}
         )
 
 

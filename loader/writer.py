@@ -74,6 +74,7 @@ class Writer:
         complete = (query("load/complete"), {"dataset": dataset.name})
         client.write_together([*(mends := self._mends()), dataset.save(), complete])
         if mends:  # which came last, as they cannot be taken back
+            client.note_changed(None)
             updates.settle_entities(client, dataset)
         return new_entities
 
@@ -233,8 +234,10 @@ class Writer:
             targets=ends[len(batch) :].tolist(),
             rows=batch["row"].to_pylist(),
             part=part_properties(batch),
+            returnsIds=self._client.changes is not None,
             **parameters,
         )
+        self._client.note_changed(row["ids"])
         if row["created"] != len(batch):
             raise GraphwardenError(
                 f"Entities of dataset {self._dataset.name!r} were deleted during the load. "

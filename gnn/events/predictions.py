@@ -84,7 +84,12 @@ class EventScores(Predictions):
         )
         work = np.ones(summary.written + len(counts), np.int64)
         return Publication(
-            summary, work, writes, {"alertLevel": self.alert_level}, is_parallel=True
+            summary,
+            work,
+            writes,
+            {"alertLevel": self.alert_level},
+            event_ids=stored.ids[position[changed]],
+            is_parallel=True,
         )
 
     def applied_to(self, graph: Graph) -> Graph:

@@ -39,6 +39,7 @@ class Publication:
     work: Array  # for each item, roughly the properties or relationships that it writes
     writes: Callable[[slice], list[Write | Lock]]  # of a span of the items
     run_properties: Mapping[str, object] = field(default_factory=dict)
+    event_ids: Array | None = None  # the internal ids of the events that it writes to
     is_parallel: bool = False  # no two items lock the same thing, so spans may be written at once
 
 

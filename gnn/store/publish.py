@@ -77,6 +77,8 @@ def publish(
         properties["scoredEvents"] = count_attached_events(client, dataset)
     scope = {"runId": run.run_id, "dataset": run.dataset, "task": run.task}
     writer = guest.writer(client, attached=dataset.attached)
+    if publication.event_ids is not None and client.changes:
+        client.note_changed(publication.event_ids.tolist())
     spans = _spans(publication.work, writer.batch_size(ITEMS_PER_TRANSACTION))
 
     def write(span: slice) -> None:

@@ -6,6 +6,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from cypher.cache import Cache
 from cypher.client import Client, Row
 from cypher.context import CONTEXT_KINDS
 from cypher.dataset import Dataset
@@ -29,12 +30,15 @@ from gnn.support.arrays import Array
 from gnn.support.records import Record
 
 
-def pull(client: Client, dataset: Dataset, wanted: Wanted = USUAL) -> Pulled:
+def pull(
+    client: Client, dataset: Dataset, wanted: Wanted = USUAL, cache: Cache | None = None
+) -> Pulled:
     """Read the dataset. The arrays' order depends on the data, never on where Neo4j stored it."""
     entities, node_ids, identifier_nodes, others = _entities(client, dataset, wanted)
     rows = [] if dataset.attached else client.read(query("runs/imports"), dataset=dataset.name)
     imports = [as_record(Import, row) for row in rows]
-    events, stored, strays = EventReader(dataset, wanted).read(client, entities, node_ids, imports)
+    reader = EventReader(dataset, wanted, cache)
+    events, stored, strays = reader.read(client, entities, node_ids, imports)
     if entities.time is not None:
         entities = replace(entities, time=strays.as_placed(entities.time))
     graph = Graph(entities, events, dataset.undirected, dataset.is_dated, dataset.roles, strays)

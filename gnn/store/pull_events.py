@@ -3,17 +3,20 @@
 import zlib
 from collections.abc import Iterator
 from dataclasses import replace
+from typing import Any
 
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from cypher.cache import Cache
 from cypher.client import Client
 from cypher.dataset import Dataset
 from cypher.paging import pages
 from cypher.text import query, quote
 from gnn.graph import TYPE, Categorical, Columns, Entities, Events
 from gnn.graph.stray_times import StrayTimes
+from gnn.store.cached_events import read_through
 from gnn.store.decoding import (
     as_categorical,
     columns_of,
@@ -30,8 +33,9 @@ _SOURCE_PORTS = ("orig_p", "src_port", "Sport", "sport", "sp", "Src Port", "Sour
 
 
 class EventReader:
-    def __init__(self, dataset: Dataset, wanted: Wanted) -> None:
+    def __init__(self, dataset: Dataset, wanted: Wanted, cache: Cache | None) -> None:
         self._dataset, self._wanted = dataset, wanted
+        self._cache = None if dataset.attached or wanted.last_rows else cache
         self._with_labels = wanted.event_labels or (wanted.columns and dataset.events_have_labels)
         self._with_ids = wanted.event_ids or wanted.event_scores
         self._with_arrivals = wanted.arrivals and not dataset.attached
@@ -52,7 +56,7 @@ class EventReader:
     ) -> tuple[Events, StoredEvents | None, StrayTimes]:
         table = self._fetch(client, node_ids, imports)
         source, target = (_places(node_ids, table[end]) for end in ("source", "target"))
-        is_usable = target >= 0  # some lead out of the dataset
+        is_usable = (source >= 0) & (target >= 0)  # some lead out of the dataset
         if self._wanted.last_rows:
             is_usable &= ~(table["excess"].to_numpy() > 0)
         events = Events(
@@ -73,19 +77,60 @@ class EventReader:
         if self._with_arrivals:
             events = replace(events, arrival=table["arrival"].to_numpy())
         if self._source_ports:
-            port, file = (np.nan_to_num(table[name].to_numpy()) for name in ("source port", "file"))
-            port = port.clip(0, 65_535).astype(np.int32)
+            port = np.nan_to_num(table["source port"].to_numpy()).clip(0, 65_535).astype(np.int32)
+            file = np.nan_to_num(table["arrival"].to_numpy()) // ROWS_PER_IMPORT
             events = replace(events, source_port=port, file=file.astype(np.int32))
-        stored, sort_keys = None, []
+        stored = None
         if self._with_ids:
             events, stored = self._with_published(events, table)
-            sort_keys.append(_digest(events))  # each is an example, so the order of twins matters
+        order = self._order(events, table, len(node_ids))
         del table
-        sort_keys.append(source.astype(np.int64) * len(node_ids) + target)
-        order = _order([*sort_keys, *([] if events.known is None else [events.known])])
         return events[order[is_usable[order]]], stored, strays
 
+    def _order(self, events: Events, table: pa.Table, entities: int) -> Array:
+        """By time and then by ends. Only ties are sorted by more, as that is slow."""
+
+        def pairs(rows: Array | slice) -> Array:
+            return events.source[rows].astype(np.int64) * entities + events.target[rows]
+
+        first_key = pairs(slice(None)) if events.known is None else events.known
+        order = np.argsort(first_key)
+        ranked = first_key[order]
+        same = ranked[1:] == ranked[:-1]
+        tied = np.flatnonzero(np.r_[same, False] | np.r_[False, same]) if len(order) else order
+        rows = np.sort(order[tied])
+        keys = [pairs(rows), first_key[rows]]
+        if self._with_ids:  # each is an example, so the order of twins matters
+            keys.insert(0, _digest(events[rows]))
+        if not self._dataset.attached:  # so that it is the same with and without the cache
+            keys[:0] = [table[name].take(rows).to_numpy() for name in ("id", "arrival")]
+        order[tied] = rows[np.lexsort(keys)]
+        return order
+
     def _fetch(self, client: Client, node_ids: Array, imports: list[Import]) -> pa.Table:
+        dataset, import_ids = self._dataset, [load.import_id for load in imports]
+        offsets = {import_id: n * ROWS_PER_IMPORT for n, import_id in enumerate(import_ids)}
+
+        def fetch(columns: dict[str, Any], event_ids: list[int] | None) -> pa.Table:
+            selection = Selection.of(dataset, columns)
+            size = selection.page_size(client)
+            if event_ids is None:
+                sources = np.sort(node_ids).tolist() if dataset.event_types else []
+                requests = event_pages(client, dataset, sources, size)
+            else:
+                requests = (("pull/events_by_id", page) for page in pages(event_ids, size))
+            return selection.fetch(
+                client, requests, lastRows=self._wanted.last_rows, offsets=offsets
+            )
+
+        columns = self._selection().columns
+        if self._cache is None:
+            return fetch(columns, None)
+        reading = {"columns": columns, "types": dataset.event_types, "imports": import_ids}
+        reading["login"] = client.address.username  # as another may see other events
+        return read_through(self._cache, dataset.name, reading, fetch)
+
+    def _selection(self) -> Selection:
         dataset, wanted = self._dataset, self._wanted
         selection = Selection(dataset)
         selection.identifier("source", "source")
@@ -104,7 +149,7 @@ class EventReader:
                 )
             if dataset.time_kind:
                 selection.label_time(dataset.time_kind)
-        if self._with_ids:
+        if self._with_ids or not dataset.attached:
             selection.identifier("id", "event")
         if wanted.event_scores:
             selection.number("score", selection.ours("threatScore"))
@@ -112,20 +157,12 @@ class EventReader:
             selection.number("alert", _alert_cypher(dataset, selection))
         if wanted.last_rows:
             selection.number("excess", "e.row - $lastRows[e.importId]")
-        offsets = {}
-        if self._with_arrivals:
+        if not dataset.attached:
             selection.number("arrival", "$offsets[e.importId] + e.row")
-            offsets = {load.import_id: n * ROWS_PER_IMPORT for n, load in enumerate(imports)}
         if self._source_ports:
             ports = ", ".join(f"e.{quote(name)}" for name in self._source_ports)
             selection.number("source port", f"toFloatOrNull(coalesce({ports}))")
-            selection.number("file", "$places[e.importId]" if len(imports) > 1 else "0")
-        places = {load.import_id: n for n, load in enumerate(imports)}
-        sources = np.sort(node_ids).tolist() if dataset.event_types else []
-        requests = event_pages(client, dataset, sources, selection.page_size(client))
-        return selection.fetch(
-            client, requests, lastRows=wanted.last_rows, offsets=offsets, places=places
-        )
+        return selection
 
     def _input_columns(self, table: pa.Table) -> Columns:
         columns, type_names = columns_of(table, self._columns), self._dataset.event_types
@@ -186,17 +223,6 @@ def _stray_times(
 
 def _places(node_ids: Array, ends: pa.ChunkedArray) -> Array:
     return np.asarray(pc.index_in(ends, pa.array(node_ids)).fill_null(-1).to_numpy())
-
-
-def _order(keys: list[Array]) -> Array:
-    """Like `np.lexsort`, but it reads the lesser keys only where the last one has ties."""
-    order = np.argsort(keys[-1])
-    ranked = keys[-1][order]
-    same = ranked[1:] == ranked[:-1]
-    tied = np.flatnonzero(np.r_[same, False] | np.r_[False, same]) if len(order) else order
-    rows = np.sort(order[tied])
-    order[tied] = rows[np.lexsort([key[rows] for key in keys])]
-    return order
 
 
 def _digest(events: Events) -> Array:

@@ -30,6 +30,19 @@ class Selection:
         self._expressions: dict[str, str] = {}
         self._types: dict[str, pa.DataType] = {}
 
+    @staticmethod
+    def of(dataset: Dataset, columns: dict[str, Any]) -> Selection:
+        """Return the selection that has these `columns`."""
+        selection = Selection(dataset)
+        for key, (expression, kind) in columns.items():
+            selection._expressions[key], selection._types[key] = expression, pa.type_for_alias(kind)
+        return selection
+
+    @property
+    def columns(self) -> dict[str, Any]:
+        """Each column's Cypher and type, as JSON can hold them."""
+        return {key: [text, str(self._types[key])] for key, text in self._expressions.items()}
+
     def page_size(self, client: Client) -> int:
         return client.batch_size(max(CELLS_PER_PAGE // len(self._expressions), 1))
 

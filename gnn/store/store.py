@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from contextlib import AbstractContextManager
 from dataclasses import dataclass, replace
 
+from cypher.cache import Cache, for_reading
 from cypher.client import Client
 from cypher.dataset import Dataset
 from cypher.errors import InputError
@@ -23,13 +24,14 @@ log = logging.getLogger("graphwarden")
 class Store:
     client: Client
     dataset: Dataset
+    cache: Cache | None = None  # of a command that may add to it
 
     def for_run(self, run_id: str) -> Store:
         """Return a store whose transactions are tagged with the run, for an admin to see."""
         return replace(self, client=self.client.with_tags(runId=run_id))
 
     def pull(self, wanted: Wanted = USUAL) -> Pulled:
-        pulled = pull(self.client, self.dataset, wanted)
+        pulled = pull(self.client, self.dataset, wanted, self.cache or for_reading(self.client))
         kinds = {*self.dataset.transaction_kinds} & {*self.dataset.labelled_kinds}
         if not (kinds and "events" in self.runs_in_use()):
             return pulled

@@ -3,6 +3,7 @@
 from collections.abc import Callable
 from typing import Any
 
+from cypher import cache
 from cypher import dataset as datasets
 from cypher.dataset import Dataset
 from cypher.errors import GraphwardenError
@@ -32,16 +33,17 @@ def send_new(
     # A lock of its own, so that a slow receiver holds up no load or training.
     with holding(database.client.with_tags(dataset=name), f"alerts of dataset {name}") as locked:
         dataset, findings = _read_between_writes(database, name)
-        ledger = Ledger(locked, name)
-        new = ledger.unfinished(findings)
-        describe = Documents(dataset, ledger.finished_marks).of
-        documents = {finding.id: describe(finding) for finding in new}
-        if new and not dry_run:
-            _deliver_to_all(destinations, name, new, documents, ledger)
-        result = {"dataset": name, "alerts": list(documents.values())}
-        write_out(result)
-        if not dry_run:
-            ledger.finish(new)
+        with cache.following(locked, name) as (counted, _):
+            ledger = Ledger(counted, name)
+            new = ledger.unfinished(findings)
+            describe = Documents(dataset, ledger.finished_marks).of
+            documents = {finding.id: describe(finding) for finding in new}
+            if new and not dry_run:
+                _deliver_to_all(destinations, name, new, documents, ledger)
+            result = {"dataset": name, "alerts": list(documents.values())}
+            write_out(result)
+            if not dry_run:
+                ledger.finish(new)
     return result
 
 

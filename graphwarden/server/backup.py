@@ -1,5 +1,6 @@
 """Dumping the embedded database to one file, and restoring it."""
 
+import shutil
 from collections.abc import Callable
 from contextlib import closing
 from pathlib import Path
@@ -76,6 +77,7 @@ def _switch_to(server: EmbeddedServer, restored: Path) -> dict[str, Any]:
 
 def _exchange(server: EmbeddedServer, other: Path) -> None:
     with server.stopped():
+        shutil.rmtree(server.event_cache, ignore_errors=True)  # of events that are gone
         for part in ("databases", "transactions"):
             ours, theirs = server.data / part / "neo4j", other / part / "neo4j"
             aside = ours.rename(theirs.with_name("aside"))

@@ -57,6 +57,7 @@ class EmbeddedServer:
         chosen = home or os.environ.get("GRAPHWARDEN_HOME")
         self.home = Path(chosen or platformdirs.user_data_dir("graphwarden")).expanduser().resolve()
         self.password_file = self.home / "password"
+        self.event_cache = self.home / "event-cache"  # of any server's events
         self._neo4j = self.home / "neo4j"
         self.data = self._neo4j / "data"
         self.pages = self._neo4j / "pages" / "browser"  # Browser's files, and ours beside them

@@ -18,6 +18,7 @@ OUR_LABELS |= {
     "GraphwardenRecheck",
     "GraphwardenHashes",
     "GraphwardenAlerts",
+    "GraphwardenCommit",
 }
 OUR_TYPES = {"CLASSIFIED_AS", "INVOLVES", "JUDGES", "LED_TO", "PREDICTED_LINK"}
 _LONGEST_NAME = 100

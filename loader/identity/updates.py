@@ -64,7 +64,10 @@ def update_events(
     ).to_arrow_reader(client.batch_size(5_000))
 
     def write(batch: pa.RecordBatch) -> None:
-        client.write_together(_statements(dataset, batch.to_pylist(), fields, label_time))
+        rows = batch.to_pylist()
+        is_any_moved = any(row["is_moved"] for row in rows)  # which gives it a new id
+        client.note_changed(None if is_any_moved else [row["id"] for row in rows])
+        client.write_together(_statements(dataset, rows, fields, label_time))
 
     for _ in in_parallel(write, batches):
         pass

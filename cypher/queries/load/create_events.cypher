@@ -9,4 +9,4 @@ CREATE (source)-[event:<<type>> <<properties>>]->(target)
 WITH collect(id(event)) AS ids
 CREATE (part:GraphwardenIndex {dataset: $dataset, importId: $importId, ids: ids})
 SET part += $part
-RETURN size(ids) AS created
+RETURN size(ids) AS created, CASE WHEN $returnsIds THEN ids ELSE [] END AS ids

@@ -1,3 +1,3 @@
-MATCH (source)-[event]->(target) WHERE id(event) IN $ids
+MATCH (source)-[event:<<types|>>]->(target) WHERE id(event) IN $ids
 WITH source, target, event, event <<properties>> AS e
 RETURN <<columns>> AS columns

@@ -1,0 +1,2 @@
+MATCH (d:Dataset {cacheStamp: $stamp})
+RETURN d.name AS name
