@@ -2,7 +2,8 @@
 
 import json
 import logging
-from collections.abc import Callable
+from collections.abc import Callable, Iterator, Mapping
+from contextlib import contextmanager
 from dataclasses import asdict, dataclass, replace
 from datetime import UTC, datetime
 from importlib.metadata import version
@@ -12,6 +13,7 @@ import numpy as np
 from cypher.errors import InputError
 from cypher.ids import new_id
 from cypher.moments import moment
+from gnn import background
 from gnn.anomalies.model import AnomalyModel
 from gnn.evaluation.drift import Reference
 from gnn.evaluation.holding import Rival
@@ -26,7 +28,7 @@ from gnn.store.predictions import Predictions
 from gnn.store.pulled import Pulled
 from gnn.store.runs import Run, figures_of
 from gnn.store.store import Store
-from gnn.support.arrays import release_memory
+from gnn.support.arrays import Array, release_memory
 from gnn.support.records import Record
 from gnn.task import AnyTask, create_task, train
 
@@ -76,6 +78,20 @@ class Workflow:
         """`await_writes` returns once the command's other writes to the entities are done."""
         self._store, self._dataset, self._pulled = store, store.dataset, pulled
         self._await_writes = await_writes
+        self._ahead: dict[str, background.Background] = {}
+
+    @contextmanager
+    def training_ahead(self, name: str, options: TrainOptions) -> Iterator[None]:
+        """Start on a task that learns nothing from GDS or from other tasks, where that pays."""
+        if not background.pays(options, self._pulled.graph):
+            yield
+            return
+        graph = self._within_span(self._pulled.graph, options)
+        with background.training(name, options, graph) as self._ahead[name]:
+            yield
+
+    def add_centralities(self, features: Mapping[str, Array]) -> None:
+        self._pulled = self._pulled.with_centralities(features)
 
     def train(self, name: str, options: TrainOptions, run_id: str) -> Outcome:
         """Train and store a model. Unless it is held back, publish its predictions."""
@@ -87,7 +103,7 @@ class Workflow:
         task = create_task(name, options, len(to_score.events))
         log.info("Training %s on %s ...", name, task.device)
 
-        model, report, reference = self._fit(task, options)
+        model, report, reference = self._fit(task, options, self._ahead.pop(name, None))
         objection = None
         if options.publish and not options.force:
             objection = task.reason_to_hold(report, self._rival(task, in_use, options))
@@ -125,10 +141,12 @@ class Workflow:
         trained_on = saved.run.copied_from or saved.run.dataset
         return outcome.replace(device=str(task.device), trained_on=trained_on, novelty=news)
 
-    def _fit(self, task: AnyTask, options: TrainOptions) -> tuple[Record, Report, Reference]:
+    def _fit(
+        self, task: AnyTask, options: TrainOptions, ahead: background.Background | None
+    ) -> tuple[Record, Report, Reference]:
         self._release_memory()
         graph = self._within_span(self._pulled.graph, options)
-        return *train(task, graph), Reference.of(graph)
+        return *((ahead and ahead.result()) or train(task, graph)), Reference.of(graph)
 
     def _graph_to_score(self, name: str) -> Graph:
         if name == "links":  # after the incidents, which a run publishes first

@@ -223,11 +223,14 @@ class Pipeline:
                 )
             from gnn.workflow import Workflow
 
-            if computation:
-                found = computation.centralities().reindex(pulled.node_ids)
-                pulled = pulled.with_centralities({name: found[name].to_numpy() for name in found})
             workflow = Workflow(store, pulled, computation.wait if computation else None)
+            node_ids = pulled.node_ids
             del pulled  # the workflow replaces its parts
+            if training and "links" in tasks[1:]:
+                unfinished.enter_context(workflow.training_ahead("links", training))
+            if computation:
+                found = computation.centralities().reindex(node_ids)
+                workflow.add_centralities({name: found[name].to_numpy() for name in found})
             return self._outcomes(tasks, partial(work, workflow))
 
     def _outcomes(self, tasks: list[str], work: Callable[[str], Outcome]) -> list[dict[str, Any]]:

@@ -55,9 +55,10 @@ def judge(detected: Detected, curves: dict[str, Curve], seed: int) -> AnomalyRep
         if len(np.unique(truth := label[known])) < 2:
             continue
         x = activity(graph, windows, activity_columns(graph))
+        rows = np.flatnonzero(np.isin(owner, known))
         ours, theirs = (
-            _highest(scores, owner, len(label))[known]
-            for scores in (score, isolation_forest(x, seed))
+            _highest(scores, owner[rows], len(label))[known]
+            for scores in (score[rows], isolation_forest(x, seed, rows))
         )
         figures = Ranking.of(truth, ours)
         baselines = {"Isolation Forest": Ranking.of(truth, theirs)}

@@ -24,8 +24,8 @@ def random_forest(x: Array, y: Array, seed: int) -> RandomForestClassifier:
         return forest.fit(x, y)
 
 
-def isolation_forest(x: Array, seed: int) -> Array:
-    """Return Isolation Forest's anomaly score for each row."""
+def isolation_forest(x: Array, seed: int, rows: Array | slice = slice(None)) -> Array:
+    """Fit Isolation Forest to x, and return its anomaly scores of these rows."""
     from sklearn.ensemble import IsolationForest
 
-    return np.asarray(-IsolationForest(random_state=seed).fit(x).score_samples(x))
+    return np.asarray(-IsolationForest(random_state=seed).fit(x).score_samples(x[rows]))

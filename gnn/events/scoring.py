@@ -16,14 +16,14 @@ from gnn.events.queue import Scored
 from gnn.events.reasons import EventReasons
 from gnn.events.replay import Replay
 from gnn.graph import Categorical, Graph
-from gnn.learning.devices import on_one_thread
 from gnn.learning.threat_types import BENIGN_CODE
 from gnn.support.arrays import Array
+from gnn.support.threads import openmp_limited_to
 
 _EVENTS_PER_PASS = 8_192
 
 
-@on_one_thread()
+@openmp_limited_to(1)
 @torch.no_grad()
 def score_events(
     model: EventModel, graph: Graph, budget: int | None, device: torch.device

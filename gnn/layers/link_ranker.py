@@ -29,9 +29,11 @@ class _Embedding(nn.Module):
 
     def forward(self, x: Tensor) -> Tensor:
         """x: [..., running] or [..., running + snapshot]. Returns [..., channels]."""
-        cut = self.running.in_features
-        out: Tensor = self.running_scale(x[..., :cut], self.running)
-        return out + self.snapshot_scale(x[..., cut:], self.snapshot) if x.shape[-1] > cut else out
+        weight, bias = self.running_scale.folded_into(self.running)
+        if x.shape[-1] > self.running.in_features:  # as one product, which is faster than two
+            later_weight, later_bias = self.snapshot_scale.folded_into(self.snapshot)
+            weight, bias = torch.cat([weight, later_weight], dim=1), bias + later_bias
+        return nn.functional.linear(x, weight, bias)
 
 
 class LinkRanker(Network):

@@ -19,6 +19,9 @@ class Standardise(nn.Module):
         self.centre, self.scale = x.mean(0), 1 / x.std(0, correction=0).clamp(min=0.25)
 
     def forward(self, x: Tensor, layer: nn.Linear) -> Tensor:
-        # Standardising the weights instead of x spares two passes over it.
+        return nn.functional.linear(x, *self.folded_into(layer))
+
+    def folded_into(self, layer: nn.Linear) -> tuple[Tensor, Tensor]:
+        """Return a weight and a bias that standardise too, which spares two passes over x."""
         weight = layer.weight * self.scale
-        return nn.functional.linear(x, weight, layer.bias - weight @ self.centre)
+        return weight, layer.bias - weight @ self.centre

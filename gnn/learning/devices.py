@@ -1,7 +1,5 @@
 """The processor that a network runs on: choosing it, and what it can hold."""
 
-from collections.abc import Iterator
-from contextlib import contextmanager
 from functools import cache
 
 import psutil
@@ -28,14 +26,3 @@ def training_precision(device: torch.device) -> torch.dtype:
     """Return bfloat16 where the processor multiplies it natively. Elsewhere it is slower."""
     native = device.type == "cpu" and torch.cpu._is_avx512_bf16_supported()
     return torch.bfloat16 if native else torch.float32
-
-
-@contextmanager
-def on_one_thread() -> Iterator[None]:
-    """Keep torch to one thread. Between small operations, idle ones spin on cores in use."""
-    threads = torch.get_num_threads()
-    torch.set_num_threads(1)
-    try:
-        yield
-    finally:
-        torch.set_num_threads(threads)

@@ -10,7 +10,7 @@ from gnn.learning import lightgbm_call, lightgbm_process
 from gnn.learning.forest import Forest
 from gnn.support import openmp  # noqa: F401  (LightGBM needs torch's runtime)
 from gnn.support.arrays import Array
-from gnn.support.threads import THREADS
+from gnn.support.threads import openmp_threads
 
 
 class Examples(NamedTuple):
@@ -53,7 +53,7 @@ class Trees(RootModel[str]):
             "seed": seed,
             "deterministic": True,
             "force_col_wise": True,
-            "num_threads": THREADS,
+            "num_threads": openmp_threads(),
             "verbosity": -1,
         }
         rounds = parameters.pop("rounds")

@@ -15,6 +15,7 @@ from gnn.nodes.labels import is_of_a_labelled_kind, is_positive_unlabelled
 from gnn.support.arrays import Array, thinned
 
 _KEPT_VALUES = 500
+_MOST_PEERS = 100_000  # from whom the usual values are taken
 ITSELF, ANY_PARTNER = "itself", "any"
 # Whose values are meant: the entity's own, a direction's partners, or an identifier's other users.
 type Whose = str | tuple[str]
@@ -48,6 +49,7 @@ class Surroundings:
         """`profile` and `label` may have spare rows after those of the graph's entities."""
         self.graph, self.profile, self.label = graph, profile, label
         self._usual: dict[tuple[Whose, int], Usual] = {}
+        self._peers: dict[Whose, Array] = {}
 
     def key(self, entity: int) -> str:
         return str(self.graph.entities.keys[entity])
@@ -72,8 +74,10 @@ class Surroundings:
     def usual(self, whose: Whose, feature: int) -> Usual:
         """Return the feature's values among the benign entities, or among their partners."""
         if (whose, feature) not in self._usual:
-            rows = self._benign if whose == ITSELF else self._links(whose)[self._benign].indices
-            self._usual[whose, feature] = Usual.of(self.profile[rows, feature])
+            if whose not in self._peers:
+                rows = self._benign if whose == ITSELF else self._links(whose)[self._benign].indices
+                self._peers[whose] = np.sort(thinned(rows, _MOST_PEERS))
+            self._usual[whose, feature] = Usual.of(self.profile[self._peers[whose], feature])
         return self._usual[whose, feature]
 
     @cached_property
