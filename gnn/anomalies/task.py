@@ -1,6 +1,8 @@
 """`train anomalies`: scores and incidents, for which labels only evaluate."""
 
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
+from importlib import import_module
 
 from cypher.durations import parse_duration
 from cypher.errors import InputError, UnsupportedTaskError
@@ -13,7 +15,7 @@ from gnn.anomalies.scoring import EVIDENCE_NEEDS, Detected, as_detectors_read, h
 from gnn.anomalies.windows import Windows, usual_window
 from gnn.evaluation.holding import Rival
 from gnn.evaluation.reports import Curve, Report
-from gnn.graph import Graph
+from gnn.graph import UNKNOWN, Graph
 
 
 @dataclass(frozen=True)
@@ -33,9 +35,12 @@ class AnomalyTask:
     _detected: tuple[AnomalyModel, Graph, Anomalies] | None = None
 
     def evaluate(self, graph: Graph) -> AnomalyCandidate:
-        model, curves = self._fit(as_detectors_read(graph))
-        whole = graph.uncut or graph
-        detected = Detected.of(model, whole, self.options, self.device)
+        with ThreadPoolExecutor(1) as meanwhile:
+            if (graph.entities.label != UNKNOWN).any():  # then the baseline needs it
+                meanwhile.submit(import_module, "sklearn.ensemble")
+            model, curves = self._fit(as_detectors_read(graph))
+            whole = graph.uncut or graph
+            detected = Detected.of(model, whole, self.options, self.device)
         self._detected = model, whole, detected.as_predictions()
         return AnomalyCandidate(model, judge(detected, curves, self.options.seed))
 

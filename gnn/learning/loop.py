@@ -29,11 +29,16 @@ class Schedule:
     learning_rate: float
     weight_decay: float = 0.01
     patience: int = 3  # checks without a better validation figure
+    least_gain: float = 0  # by which they must be better
     decays: bool = False  # the rate rises for a tenth of the steps, then falls to 0
 
     def for_examples(self, count: int, per_check: int) -> Schedule:
         """Shorten the schedule for few examples."""
         return replace(self, checks=min(self.checks, 1 + count // per_check))
+
+    def has_levelled(self, figures: list[float]) -> bool:
+        earlier, latest = figures[: -self.patience], figures[-self.patience :]
+        return bool(earlier) and max(latest) <= max(earlier) + self.least_gain
 
     def rate_factor(self, steps_taken: int) -> float:
         progress = (steps_taken + 1) / (self.checks * self.steps + 1)
@@ -64,7 +69,7 @@ def fit(
             curve.validation.append(float(distributed.averaged([torch.tensor(validate())])[0]))
         if curve.best_check == check:
             best_weights = {name: value.clone() for name, value in network.state_dict().items()}
-        elif check - curve.best_check >= schedule.patience:
+        if schedule.has_levelled(curve.validation):
             break
     if best_weights:
         network.load_state_dict(best_weights)

@@ -64,11 +64,11 @@ def bag(
     columns = np.r_[
         own.repeat(tuning.PROFILE_WEIGHT - 1), layout.plain_columns(examples.x.shape[1])
     ]
-    x = np.nan_to_num(examples.x)
-    x[:, layout.profile] = encoding.normalised_profile(examples.x)
+    x, is_own = np.nan_to_num(examples.x.take(columns, axis=1), copy=False), columns < len(own)
+    x[:, is_own] = encoding.normalised_profile(examples.x)[:, columns[is_own]]
 
     def raw_values(column: int, scores: Array) -> Array:
         return encoding.normal_scores.values(column, scores) if column < len(own) else scores
 
-    grown = BaggedTrees.fit(x[:, columns], examples.truth, sizes, trees, seed)
+    grown = BaggedTrees.fit(x, examples.truth, sizes, trees, seed)
     return grown.reading(columns, raw_values)

@@ -52,7 +52,8 @@ LINEAR_PENALTY = 10  # a strong one, as the profile has many columns that say th
 # than training examples have no label in reach, a second set learns without the labels.
 MORE_ISOLATED = 0.1
 WHOLE_SCHEDULE = Schedule(checks=40, steps=5, learning_rate=0.01, patience=4)
-SAMPLED_SCHEDULE = Schedule(checks=100, steps=50, learning_rate=0.005, patience=4)
+# Its figures are of samples, so smaller gains are mostly noise.
+SAMPLED_SCHEDULE = Schedule(checks=100, steps=50, learning_rate=0.005, patience=4, least_gain=0.01)
 # Past this many entities in a batch, sampling reaches the same quality sooner.
 MOST_IN_WHOLE_BATCH = {"cpu": 100_000, "cuda": 1_000_000}
 SAMPLED_BATCH_ROWS = 512
