@@ -19,26 +19,20 @@ _FRACTIONS = ("pageRank", "betweenness")
 
 
 def read(member: Client, dataset: str, names: Sequence[str]) -> pd.DataFrame:
-    """Return what the scripts have left in the member's projections, by internal id."""
+    """Return these features, which the scripts have left in one projection, by internal id."""
     events, partners = steps.projection_names(dataset)
-    projection_of = {
-        feature: events if feature in steps.OF_EVENTS else partners for feature in names
-    }
+    projection = events if {*names} <= {*steps.OF_EVENTS} else partners
     arrow = python_client.arrow_address(member)
     if arrow is None or not names:
         # One list a column is 20 times as fast as the rows that graphdatascience would read.
         columns = {}
-        for feature, projection in projection_of.items():
+        for feature in names:
             (row,) = member.read(query("features/read"), projection=projection, feature=feature)
             columns[feature] = pd.Series(row["values"], row["ids"])
         return pd.DataFrame(columns)
     with python_client.connect(member, arrow) as gds:
-        tables = [
-            gds.graph.node_properties.stream(gds.graph.get(projection), features)
-            for projection in (events, partners)
-            if (features := [own for own in projection_of if projection_of[own] == projection])
-        ]
-    return joined([table.set_index("nodeId") for table in tables])
+        table = gds.graph.node_properties.stream(gds.graph.get(projection), list(names))
+    return table.set_index("nodeId")
 
 
 def joined(parts: list[pd.DataFrame]) -> pd.DataFrame:

@@ -36,7 +36,8 @@ def pretrain(
 
     def loss() -> Tensor:
         batch = torch.randint(len(rows), (tuning.NEXT_EVENT_BATCH,), device=device)
-        logits = network(source_x[batch], network.target(target_x[batch]), pair_x[batch])
+        sources, targets, pairs = (x.index_select(0, batch) for x in (source_x, target_x, pair_x))
+        logits = network(sources, network.target(targets), pairs)
         ranking: Tensor = -(logits + correction[batch]).log_softmax(1)[:, 0].mean()
         true, random_negatives = logits[:, 0], logits[:, 1 : 1 + tuning.NEGATIVES]
         binary = softplus(-true).mean() + softplus(random_negatives).mean()

@@ -163,7 +163,10 @@ def test_a_dump_restores_whole_and_nothing_is_replaced_unasked(
         event = {"source": "later", "target": "e0001", "time": "2026-03-01"}
         assert call(body=event).ok
         assert "later" in gw.entities("kept").index
+        gw.train("anomalies", dataset="kept")
+        assert any(server.event_cache.glob("*/*.arrow"))
         restored = command("db", "restore", backup, "--yes", "--json").json
+        assert not any(server.event_cache.glob("*/*.arrow"))
         until(lambda: call("/entities/later").status_code == 404)
         assert "later" not in gw.entities("kept").index
         assert everything() == before

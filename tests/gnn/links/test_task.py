@@ -7,6 +7,7 @@ import pytest
 from numpy.testing import assert_array_equal
 
 from gnn.graph import KIND, TYPE, Categorical, Columns, Entities, Events, Graph
+from gnn.links.forecaster import Forecaster
 from tests.graphs import community_graph, labelled_events, relabelled, timed_graph
 from tests.tasks import links
 
@@ -18,6 +19,23 @@ def test_a_limit_keeps_exactly_the_best_links(monkeypatch, brief_link_training):
     whole, limited = (links.score(model, graph, top=3, limit=limit) for limit in (0, 25))
     assert whole.rank.tolist() == [1, 2, 3] * 300
     assert_array_equal(np.sort(limited.score), np.sort(whole.score)[-25:])
+
+
+def test_a_search_that_has_levelled_off_loses_little(monkeypatch, brief_link_training):
+    monkeypatch.setattr("gnn.links.scoring.SOURCES_PER_PASS", 20)
+    graph = relabelled(community_graph(), np.full(300, -1))
+    model, searched, best = links.train(graph).model, [], Forecaster.best
+    whole = np.sort(links.score(model, graph, top=3).score)[-25:]
+
+    def counting(forecaster, sources, top):
+        searched.extend(sources)
+        return best(forecaster, sources, top)
+
+    monkeypatch.setattr(Forecaster, "best", counting)
+    monkeypatch.setattr("gnn.links.tuning.IDLE_SOURCES", 60)
+    found = links.score(model, graph, top=3, limit=25).score
+    assert len(searched) < 300 and len(found) == 25
+    assert found.sum() > 0.9 * whole.sum()
 
 
 def test_an_undirected_pair_is_forecast_once_and_only_if_new_both_ways(brief_link_training):
