@@ -104,12 +104,9 @@ def following(
     try:
         yield client.counting(changes), cache
     except Exception:
-        with suppress(DriverError, Neo4jError, LostLockError):  # the next command clears up
-            if client.last_commit() != start:  # bad input is refused before any write
-                _finish(client, cache, None)
+        _finish(client, cache, start, has_failed=True)
         raise
-    if client.last_commit() != start:
-        _finish(client, cache, start)
+    _finish(client, cache, start, has_failed=False)
 
 
 def clear(client: Client) -> None:
@@ -133,14 +130,26 @@ def _as_of(client: Client, commit: Commit | None) -> Cache | None:
     return cache
 
 
-def _finish(client: Client, cache: Cache, start: Commit | None) -> None:
-    """Record what is true now if all commits since `start` were ours. Otherwise keep nothing."""
+def _finish(client: Client, cache: Cache, start: Commit | None, *, has_failed: bool) -> None:
+    """Keep the copies if all commits since `start` were ours, and otherwise none."""
     assert cache.changes
     dataset, stamp = cache.changes.dataset, cache.changes.command_id
-    (row,) = client.write(query("cache/finish"), dataset=dataset, commandId=stamp)
-    end = client.last_commit()
-    if not (start and end and row["isStamped"] and end == start.plus(row["commits"] + 1)):
-        return cache.clear()
+    with suppress(DriverError, Neo4jError, LostLockError):  # then the next command clears up
+        if client.last_commit() == start:  # as after bad input
+            return
+        (row,) = client.write(query("cache/finish"), dataset=dataset, commandId=stamp)
+        end = client.last_commit()
+        is_all_ours = start and end == start.plus(row["commits"] + 1)
+        if end and is_all_ours and row["isStamped"] and not has_failed:
+            _record(cache, end)
+        else:
+            cache.clear()
+
+
+def _record(cache: Cache, end: Commit) -> None:
+    """Note that the copies are true after this commit, and delete all other files."""
+    assert cache.changes
+    dataset, stamp = cache.changes.dataset, cache.changes.command_id
     try:
         cache.up_to_date(dataset)
         copies = {name: asdict(copy) for name, copy in cache.copies.items()}

@@ -146,7 +146,9 @@ class Workflow:
     ) -> tuple[Record, Report, Reference]:
         self._release_memory()
         graph = self._within_span(self._pulled.graph, options)
-        return *((ahead and ahead.result()) or train(task, graph)), Reference.of(graph)
+        trained = ahead.result() if ahead else None
+        model, report = trained or train(task, graph)
+        return model, report, Reference.of(graph)
 
     def _graph_to_score(self, name: str) -> Graph:
         if name == "links":  # after the incidents, which a run publishes first

@@ -54,7 +54,7 @@ class Pipeline:
 
     def __init__(self, locked: Client, name: str, gds: Plugin | SessionRequest | NoPlugin) -> None:
         self._gds = gds
-        self.client = locked
+        self.client = self._uncounted = locked
         self.name = name
         self._cache: cache.Cache | None = None
 
@@ -85,7 +85,7 @@ class Pipeline:
             loaded = load(self.client, self.name, files, nodes, options, simulated=simulated)
         except Neo4jError as error:
             if is_full(error):  # its remains would keep everyone else from writing
-                removal.recover(self.client, self.name)
+                removal.recover(self._uncounted, self.name)  # as counting adds nodes
             raise
         if loaded["events"] or loaded["updated"]:
             loaded["forecast"] = grade(self.client, datasets.require(self.client, self.name))
