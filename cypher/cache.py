@@ -47,12 +47,15 @@ class Cache:
     changes: Changes | None = None  # while a command is followed. Without, the cache is read only
 
     def new_file(self, suffix: str) -> Path:
-        self.folder.mkdir(mode=0o700, parents=True, exist_ok=True)
+        for folder in (self.folder.parent, self.folder):
+            folder.mkdir(mode=0o700, parents=True, exist_ok=True)
         (path := self.folder / f"{new_id()}{suffix}").touch(mode=0o600)
         return path
 
     def clear(self) -> None:
         shutil.rmtree(self.folder, ignore_errors=True)
+        if any(self.folder.glob("*.arrow")):
+            log.warning("An outdated copy of events could not be deleted. Delete %s.", self.folder)
 
     def up_to_date(self, dataset: str) -> Copy | None:
         """Return the dataset's copy, which now lists the command's changes so far as well."""
@@ -157,7 +160,7 @@ def _record(cache: Cache, end: Commit) -> None:
         (draft := cache.new_file(".json")).write_text(json.dumps(manifest), encoding="utf-8")
         draft.replace(cache.folder / _MANIFEST)
     except OSError as error:
-        log.debug("The events' cache cannot be written: %s", error)
+        log.warning("The cache of events cannot be written: %s.", error)
         return cache.clear()
     in_use = {name for copy in cache.copies.values() for name in (copy.file, *copy.changed_files)}
     for path in cache.folder.glob("*"):

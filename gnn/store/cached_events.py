@@ -65,6 +65,6 @@ def _keep(cache: Cache, dataset: str, table: pa.Table, reading: dict[str, Any]) 
         with pa.ipc.new_file(str(path), table.schema) as file:
             file.write_table(table)
     except OSError as error:
-        log.debug("The events' cache cannot be written: %s", error)
+        log.warning("The cache of events cannot be written: %s.", error)
     else:
         cache.copies[dataset] = Copy(path.name, len(table), reading)

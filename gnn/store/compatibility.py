@@ -44,6 +44,11 @@ def require_readable(model: StoredModel, dataset: Dataset, origin: str) -> None:
         )
     missing = ", ".join(name for name in needed.columns if name not in present.columns)
     extra = ", ".join(name for name in present.columns if name not in needed.columns)
+    if missing and origin == dataset.name:
+        raise InputError(
+            f"{subject} reads columns that are used differently now, or are gone: {missing}. "
+            f"Run `graphwarden train {model.task}` again."
+        )
     if missing:
         raise InputError(
             f"{subject} needs columns that {dataset.name!r} lacks: {missing}. "

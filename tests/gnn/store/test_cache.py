@@ -228,3 +228,10 @@ def test_only_a_bookmark_of_the_known_form_gives_a_commit():
     assert Commit.of_bookmarks([known]) == Commit("5a1426957a954e94b449646b2033ae99", 740)
     for others in ([], [known, known], ["neo4j:bookmark:v1:tx7"], ["FB:kZA="], [known[:-2]]):
         assert Commit.of_bookmarks(others) is None
+
+
+def test_a_copy_that_cannot_be_deleted_is_named(database, name, events_read, monkeypatch, caplog):
+    with monkeypatch.context() as patch:
+        patch.setattr("shutil.rmtree", lambda *_, **__: None)
+        verbs.drop(database, name, None, None)
+    assert f"Delete {folder_of(database)}" in caplog.text
