@@ -17,6 +17,7 @@ def workers():
     return [child for child in found if child.is_running() and "gnn.background" in child.cmdline()]
 
 
+@pytest.mark.slow
 def test_its_model_is_the_one_that_this_process_trains():
     graph = community_graph(60, 600)
     with background.training("links", OPTIONS, graph) as ahead:
