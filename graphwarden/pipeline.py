@@ -61,7 +61,7 @@ class Pipeline:
     @contextmanager
     def keeping_cache(self, *, may_copy: bool = False) -> Iterator[None]:
         """For steps that name every event that they change. Any other empties the cache."""
-        locked, dataset = self.client, datasets.find(self.client, self.name)
+        locked, dataset = self._uncounted, datasets.find(self.client, self.name)
         if dataset and dataset.attached:
             yield
             return
